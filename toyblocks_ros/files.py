@@ -1,0 +1,99 @@
+"""Reading the YAML files that users write, with errors that name the entry and the fix."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from toyblocks_ros.errors import InputError, suggest
+
+MAX_BYTES = 2_000_000
+MAX_ERRORS_SHOWN = 5
+
+
+def _first_version(value: object) -> int:
+    if str(value) != "1":
+        raise ValueError(f"this release reads format 1, not {value}. Upgrade toyblocks_ros.")
+    return 1
+
+
+Version = Annotated[Literal[1], BeforeValidator(_first_version)]
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class Entry(BaseModel):
+    """A mapping in a user's file. It is immutable and refuses keys that it does not know."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, str_strip_whitespace=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                fix = (
+                    "Write numbers with a decimal point, not a comma."
+                    if key.isdigit()
+                    else suggest(key, cls.model_fields)
+                )
+                raise ValueError(f"unknown key '{key}'. {fix}")
+        return data
+
+
+class _TextLoader(yaml.CBaseLoader):
+    """Leaves scalars as text for the model to type, so the word NO and the key `on` survive."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping: dict[Hashable, Any] = {}
+        for key_node, value_node in node.value:
+            key = str(self.construct_scalar(key_node)).strip().lower()
+            if key in mapping:
+                problem = f"the key '{key}' is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key_node.start_mark)
+            mapping[key] = self.construct_object(value_node, deep=deep)
+        return mapping
+
+
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+def load(path: Path, model: type[EntryT]) -> EntryT:
+    """Read and validate one file."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
+    try:
+        return model.model_validate(yaml.load(path.read_bytes(), _TextLoader))
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{path}{line}: {error.problem}. Correct the YAML there: indent with spaces, "
+            "close each bracket, and start a line of notes with #."
+        ) from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        problems = error.errors()[:MAX_ERRORS_SHOWN]
+        raise InputError("\n".join(f"{path}{_describe(each)}" for each in problems)) from None
+
+
+def _describe(error: ErrorDetails) -> str:
+    """`('scenes', 2, 'x')` reads as `, scene 3, x`, followed by what is wrong there."""
+    places: list[str] = []
+    for part in error["loc"]:
+        if isinstance(part, int):
+            places[-1] = f"{places[-1].removesuffix('s')} {part + 1}"
+        else:
+            places.append(part)
+    typed = repr(error["input"][:40]) if isinstance(error["input"], str) else "this"
+    problem = {
+        "value_error": error["msg"].removeprefix("Value error, "),
+        "missing": "missing. Add it.",
+        "float_parsing": f"{typed} is not a number. Write it like 0.45, with a point and no unit.",
+        "model_type": f"expected `key: value` pairs, not {typed}.",
+    }.get(error["type"], f"{typed} is not valid. {error['msg']}.")
+    return "".join(f", {place}" for place in places) + f": {problem}"
