@@ -1,0 +1,1 @@
+"""Blocks, scenes, the table and the success rules."""
