@@ -1,0 +1,1 @@
+"""The device protocols, the arm's model and kinematics, the guard and the controller."""

@@ -1,0 +1,76 @@
+"""Forward and inverse kinematics of the gripper base."""
+
+from functools import cache
+
+import mujoco
+import numpy as np
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.model import robot_spec
+
+# Joint 3 stays at its given angle, so that a pose has one nearby solution and the elbow never drifts.
+_FREE = np.array([0, 1, 3, 4, 5, 6])
+_LIMIT_MARGIN = 0.03
+# Centre and half size, in the gripper base's frame, of the fingers with a block between them.
+_GRIPPER_BOX = np.array([[0, 0, 0.095], [0.07, 0.038, 0.095]])
+
+
+@cache
+def _model() -> mujoco.MjModel:
+    return robot_spec().compile()
+
+
+class Kinematics:
+    def __init__(self) -> None:
+        self._model = _model()
+        self._data = mujoco.MjData(self._model)
+        self._site = self._model.site("gripper_base").id
+        self._jacobian = np.zeros((6, self._model.nv))
+        names = [f"fr3_link{number}_collision" for number in range(8)] + ["wrist_camera"]
+        self._bulk = [self._model.geom(name).id for name in names]
+
+    def forward(self, arm: Array) -> Array:
+        """The gripper base's pose (4x4) at the first seven values of `arm`."""
+        self._data.qpos[:7] = arm[:7]
+        mujoco.mj_kinematics(self._model, self._data)
+        pose = np.eye(4)
+        pose[:3, :3] = self._data.site_xmat[self._site].reshape(3, 3)
+        pose[:3, 3] = self._data.site_xpos[self._site]
+        return pose
+
+    def along(self, arm: Array, distance: float) -> Array:
+        """The point on the gripper's axis at a distance from its base."""
+        pose = self.forward(arm)
+        return pose[:3, 3] + distance * pose[:3, 2]
+
+    def inverse(self, goal: Array, start: Array) -> Array | None:
+        """Seven joints near `start` that put the gripper base at `goal`, inside the limits."""
+        arm = start[:7].copy()
+        error, turn = np.empty(6), np.empty(4)
+        for _ in range(25):
+            pose = self.forward(arm)
+            error[:3] = goal[:3, 3] - pose[:3, 3]
+            mujoco.mju_mat2Quat(turn, (goal[:3, :3] @ pose[:3, :3].T).ravel())
+            mujoco.mju_quat2Vel(error[3:], turn, 1.0)
+            if error @ error < 1e-10:
+                room = np.minimum(arm - fr3.LOWER, fr3.UPPER - arm)
+                return arm if room.min() > _LIMIT_MARGIN else None
+            mujoco.mj_comPos(self._model, self._data)
+            linear, angular = self._jacobian[:3], self._jacobian[3:]
+            mujoco.mj_jacSite(self._model, self._data, linear, angular, self._site)
+            jacobian = self._jacobian[:, _FREE]
+            step = np.linalg.solve(jacobian.T @ jacobian + 1e-6 * np.eye(6), error @ jacobian)
+            arm[_FREE] += step / max(1.0, np.abs(step).max() / 0.4)
+        return None
+
+    def boxes(self, arm: Array) -> list[tuple[Array, Array, Array]]:
+        """Boxes that enclose the robot, each as its centre, its axes (3x3) and its half size."""
+        gripper = self.forward(arm)
+        frames = [(gripper[:3, 3], gripper[:3, :3], _GRIPPER_BOX)]
+        for geom in self._bulk:
+            axes = self._data.geom_xmat[geom].reshape(3, 3).copy()
+            frames.append(
+                (self._data.geom_xpos[geom], axes, self._model.geom_aabb[geom].reshape(2, 3))
+            )
+        return [(origin + axes @ box[0], axes, box[1]) for origin, axes, box in frames]
