@@ -1,0 +1,127 @@
+"""The messages that have no standard ROS type, and so travel as versioned JSON, and the images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.robot.rig import CameraName
+from toyblocks_ros.world.layout import Cube
+from toyblocks_ros.world.optics import Intrinsics
+
+Instruction = Literal[
+    "pick", "place", "place on table",
+    "flip forward", "flip backward", "flip left", "flip right", "rotate cw", "rotate ccw",
+    "done",
+]  # fmt: skip
+GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error"]
+Ending = Literal["done", "gave_up", "policy_error", "time_limit", "guard"]
+
+
+class Json(BaseModel):
+    """`id` names a request, and each answer to it repeats that id as its acknowledgement."""
+
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+    id: str
+    stamp: int
+
+
+class LeaseRequest(Json):
+    """Asks for the lease `id`, or with `stop` revokes whichever is held."""
+
+    stop: bool = False
+
+
+class ControlStatus(Json):
+    """Sent on every change. `interventions` counts since the blocks were last laid out."""
+
+    lease: str | None
+    fault: str | None
+    interventions: dict[str, int]
+
+
+class Capture(Json):
+    """Asks for a frame exposed at or after `stamp`."""
+
+    camera: CameraName
+
+
+class Goal(Json):
+    """Asks the policy to spell `word` under the lease `id`. With no word, it cancels."""
+
+    word: list[str] | None
+
+
+class StepReport(Json):
+    instruction: Instruction
+    pixel: tuple[float, float] | None
+    reason: str
+
+
+class GoalStatus(Json):
+    state: GoalState
+    detail: str = ""
+
+
+class BlockPose(BaseModel):
+    label: str
+    position: list[float]
+    rotation: list[float]  # Row by row.
+
+    @classmethod
+    def of(cls, cube: Cube) -> Self:
+        rotation = cube.rotations[0].ravel().tolist()
+        return cls(label=cube.label or "", position=cube.position.tolist(), rotation=rotation)
+
+    def cube(self) -> Cube:
+        return Cube(np.array(self.position), np.reshape(self.rotation, (1, 3, 3)), self.label)
+
+
+class LayOut(Json):
+    """Asks the stage to start a trial's world. The truth acknowledges it."""
+
+    seed: list[int]
+    blocks: list[BlockPose]
+
+
+class Truth(Json):
+    """The twin's state, `age` ticks after it was laid out. `moving` is by the success rules."""
+
+    seed: list[int]
+    age: int
+    robot: list[float]
+    gripper_width: float
+    blocks: list[BlockPose]
+    moving: list[bool]
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    stamp: int
+    intrinsics: Intrinsics
+
+
+@dataclass(frozen=True)
+class Jpeg:
+    stamp: int
+    data: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    stamp: int
+    millimetres: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """What a node believes is on the table."""
+
+    stamp: int
+    edge: float
+    cubes: Sequence[Cube]

@@ -1,0 +1,37 @@
+"""How a trial came out: a message, a log's last word, and a line of `trials.jsonl`."""
+
+from typing import Literal
+
+from pydantic import computed_field
+
+from toyblocks_ros.graph.messages import Ending, Json
+
+Outcome = Literal["success", "failure", "unsure", "rig_fault", "interrupted"]
+
+
+class Verdict(Json):
+    """`truth` and `truth_cause` are the twin's audit, and never shape the outcome."""
+
+    scene: int
+    repeat: int
+    word: str
+    log: str
+    outcome: Outcome
+    cause: str | None
+    detail: str = ""
+    ended: Ending | None = None
+    duration_s: float = 0.0
+    steps: int = 0
+    interventions: dict[str, int] = {}
+    truth: bool | None = None
+    truth_cause: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def success(self) -> bool | None:
+        return {"success": True, "failure": False}.get(self.outcome)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the trial got a result, so that `--resume` does not run it again."""
+        return self.outcome not in ("interrupted", "rig_fault")

@@ -1,0 +1,1 @@
+"""The MuJoCo stand-in for the arm, the gripper, the cameras and the table."""
