@@ -1,0 +1,1 @@
+"""Collision-checked arm motions, and where to put the wrist camera."""

@@ -1,0 +1,92 @@
+"""Moving the gripper among the blocks: up, across and down."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.graph.cell import Cell
+from toyblocks_ros.motion.clearance import HORIZON, Clearance, Grip
+from toyblocks_ros.motion.paths import targets_for, trace
+from toyblocks_ros.motion.poses import gripper_bases, pose_at
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.world.layout import Cube
+from toyblocks_ros.world.table import WorkArea
+
+_CORRIDOR = 0.13  # Blocks this close to the way across set its height.
+_OVER = 0.035
+_STRAIGHT = 0.06  # The least rise from a start, and descent to a goal, that is among blocks.
+_SLACK = 0.0015
+
+
+class Mover:
+    """`grip` is the block that the fingers hold, which then has to clear the others too."""
+
+    def __init__(self, cell: Cell, area: WorkArea) -> None:
+        self._cell, self._area, self._clearance = cell, area, Clearance(area)
+        self.grip: Grip | None = None
+
+    @property
+    def pose(self) -> Array:
+        """Where the gripper was last told to be."""
+        return pose_at(self._cell.kinematics, self._cell.commanded)
+
+    def joints_for(self, goal: Array) -> Array | None:
+        """The joints at a pose, if the arm reaches it."""
+        bearing = np.arctan2(goal[1], goal[0])
+        guess = np.array([bearing, 0.3, self._cell.commanded[2], -2.2, 0, 2.5, bearing - goal[3]])
+        return self._cell.kinematics.inverse(gripper_bases(goal[None])[0], guess)
+
+    def room_at(self, goal: Array, width: float, cubes: Sequence[Cube]) -> float:
+        """The gap around the bare gripper at a pose. Minus infinity if it is out of reach."""
+        if (joints := self.joints_for(goal)) is None:
+            return -np.inf
+        return float(self._clearance.least(joints[None], width, cubes, None)[0])
+
+    def safe_height(self, start: Array, goal: Array, cubes: Sequence[Cube]) -> float:
+        """The pinch height that clears every block on the way between two places."""
+        edge, way = self._area.edge, (goal - start)[:2]
+        top = self._area.table.height
+        for cube in cubes:
+            offset = (cube.position - start[:3])[:2]
+            along = np.clip(offset @ way / max(way @ way, 1e-9), 0, 1)
+            if np.linalg.norm(offset - along * way) < _CORRIDOR:
+                top = max(top, cube.position[2] + edge / 2)
+        hanging = self.grip.drop + edge / 2 if self.grip else fr3.FINGERTIPS - fr3.PINCH
+        return top + hanging + _OVER
+
+    def plan(self, goal: Array, width: float, cubes: Sequence[Cube]) -> Array | None:
+        """A path to a pose that nowhere comes closer to anything than its own two ends do."""
+        start = self.pose
+        clear = self.safe_height(start, goal, cubes)
+        for blend, lift in ((0.6, 0.0), (0.3, 0.03), (0.0, 0.06)):
+            over_start, over_goal = start.copy(), goal.copy()
+            for over in (over_start, over_goal):
+                if over[2] < clear:
+                    over[2] = max(clear, over[2] + _STRAIGHT) + lift
+            corners = np.array([start, over_start, over_goal, goal])
+            if np.abs(np.delete(goal - start, 2)).max() < 1e-3:
+                corners = corners[[0, 3]]
+            path = trace(self._cell.kinematics, self._cell.commanded, corners, blend)
+            if path is not None:
+                gaps = self._clearance.least(path, width, cubes, self.grip)
+                if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
+                    return path
+        return None
+
+    async def go(self, goal: Array, cubes: Sequence[Cube], width: float | None = None) -> bool:
+        """Move to a pose, taking the fingers to `width` on the way. False if there is no safe way."""
+        cell = self._cell
+        path = self.plan(goal, cell.measured[7] if width is None else width, cubes)
+        if path is None:
+            return False
+        arm = targets_for(path)
+        fingers = np.full(len(arm), cell.commanded[7] if width is None else width)
+        await cell.execute(np.column_stack([arm, fingers]))
+        await cell.settle()
+        return True
+
+    async def fingers(self, width: float) -> None:
+        """Move the fingers alone, until they stop."""
+        await self._cell.execute(np.tile([*self._cell.commanded[:7], width], (3, 1)))
+        await self._cell.settle(at_most=4.5)  # The 2F-85's slowest stroke takes 4.3 s.

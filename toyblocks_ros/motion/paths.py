@@ -1,0 +1,64 @@
+"""From straight legs between gripper poses to joint targets that the guard passes unaltered."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.motion.poses import gripper_bases
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.guard import MAX_STEP
+from toyblocks_ros.robot.kinematics import Kinematics
+
+_SPEED, _ACCELERATION = 0.6, 2.0
+_LEVER = 0.3  # A radian of turn takes as long as this many metres.
+_HEADROOM = 0.8
+_JUMP = 0.35  # A joint that moves further in one tick has changed to another solution.
+
+
+def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) -> Array | None:
+    """Joints (n, 7), one row a tick, along poses (m, 6), or None where the arm cannot follow.
+
+    Each leg has minimum jerk. It starts when `blend` of the shorter of it and the last leg is left.
+    """
+    legs = np.diff(corners, axis=0)
+    lengths = np.maximum(
+        np.linalg.norm(legs[:, :3], axis=1), _LEVER * np.abs(legs[:, 3:]).max(axis=1)
+    )
+    durations = np.maximum(1.875 * lengths / _SPEED, np.sqrt(5.8 * lengths / _ACCELERATION)).clip(
+        fr3.DT
+    )
+    overlaps = blend * np.minimum(durations[:-1], durations[1:])
+    starts = np.append(0, np.cumsum(durations[:-1] - overlaps))
+    end = (starts + durations).max()
+    share = ((np.linspace(0, end, fr3.ticks(end) + 3)[:, None] - starts) / durations).clip(0, 1)
+    poses = corners[0] + (share**3 * (10 - 15 * share + 6 * share**2)) @ legs
+
+    path = [start[:7]] * 2
+    for goal in gripper_bases(poses[1:]):
+        joints = kinematics.inverse(goal, 2 * path[-1] - path[-2])
+        if joints is None or np.abs(joints - path[-1]).max() > _JUMP:
+            return None
+        path.append(joints)
+    return np.array(path[1:])
+
+
+def targets_for(path: Array) -> Array:
+    """Joint targets that make the arm follow a path, slowed until they keep every limit.
+
+    The policy's soft gains lag by damping over stiffness, so each target leads by that much.
+    """
+    spline = CubicSpline(np.linspace(0, 1, len(path)), path, bc_type="clamped")
+    count = len(path)
+    while True:
+        share = np.linspace(0, 1, count + 1)
+        lead = spline(share, 1) / (count * fr3.DT) * fr3.DAMPING / fr3.STIFFNESS
+        targets: Array = spline(share) + lead
+        speed = np.diff(np.pad(targets, ((1, 1), (0, 0)), "edge"), axis=0) / fr3.DT
+        worst = max(
+            np.abs(speed / fr3.MAX_SPEED).max(),
+            np.abs(np.diff(speed, axis=0)).max() / fr3.DT / fr3.MAX_ACCELERATION,
+            np.abs(lead / MAX_STEP).max() * 1.15,  # Friction and inertia add to the lag.
+        )
+        if worst <= _HEADROOM:
+            return targets[1:].clip(fr3.LOWER, fr3.UPPER)
+        count += 1 + count // 20

@@ -1,0 +1,34 @@
+"""Gripper poses as six numbers that interpolate well: x, y, z of the pinch point, yaw, pitch, roll.
+
+At zero angles the gripper points down and its fingers travel along the base's y. Yaw is not
+wrapped, so it also says which way joint 7 has to turn. Pitch is about the fingers' travel.
+"""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.kinematics import Kinematics
+
+_DOWN = np.array([[0.0, -1, 0], [-1, 0, 0], [0, 0, -1]])
+
+
+def pose(position: Array, yaw: float, pitch: float = 0.0) -> Array:
+    return np.array([*position, yaw, pitch, 0.0])
+
+
+def gripper_bases(poses: Array) -> Array:
+    """The gripper base (n, 4, 4) at poses (n, 6)."""
+    bases = np.tile(np.eye(4), (len(poses), 1, 1))
+    bases[:, :3, :3] = Rotation.from_euler("ZYX", poses[:, 3:]).as_matrix() @ _DOWN
+    bases[:, :3, 3] = poses[:, :3] - fr3.PINCH * bases[:, :3, 2]
+    return bases
+
+
+def pose_at(kinematics: Kinematics, joints: Array) -> Array:
+    yaw, pitch, roll = Rotation.from_matrix(kinematics.forward(joints)[:3, :3] @ _DOWN.T).as_euler(
+        "ZYX"
+    )
+    yaw += 2 * np.pi * np.round((joints[0] + joints[2] - joints[6] - yaw) / (2 * np.pi))
+    return np.array([*kinematics.along(joints, fr3.PINCH), yaw, pitch, roll])

@@ -1,0 +1,51 @@
+"""The policy card: which high level runs with which low level."""
+
+import pkgutil
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from toyblocks_ros import files
+from toyblocks_ros.errors import InputError, suggest
+
+BUILT_IN = {
+    "high_level": {
+        "planner": "toyblocks_ros.policies.planner:Planner",
+        "oracle": "toyblocks_ros.policies.oracle:Oracle",
+    },
+    "low_level": {"skills": "toyblocks_ros.policies.skills:Skills"},
+}
+
+
+class Card(files.Entry):
+    """Each level is a built-in name or `module:Class`. `latency` is the seconds a decision takes."""
+
+    version: files.Version
+    high_level: str
+    low_level: str
+    latency: float = Field(0.2, ge=0, le=60)
+
+    @field_validator("high_level", "low_level")
+    @classmethod
+    def _check_name(cls, name: str, info: ValidationInfo) -> str:
+        known = BUILT_IN[str(info.field_name)]
+        if ":" not in name and name.lower() not in known:
+            raise ValueError(f"no level is called '{name}'. {suggest(name, known)}")
+        return name if ":" in name else name.lower()
+
+    @property
+    def sees_truth(self) -> bool:
+        return self.high_level == "oracle"
+
+    def levels(self) -> tuple[type, type]:
+        """The high level's class and the low level's. This imports their modules."""
+        return _resolve("high_level", self.high_level), _resolve("low_level", self.low_level)
+
+
+def _resolve(level: str, name: str) -> type:
+    try:
+        found: type = pkgutil.resolve_name(BUILT_IN[level].get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"{level}: cannot load '{name}' ({error}). Install its module, or add it to PYTHONPATH."
+        ) from None
+    return found

@@ -1,0 +1,54 @@
+"""What a high level and a low level are, and what each is given."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from toyblocks_ros.graph.cell import Cell
+from toyblocks_ros.graph.messages import Instruction
+from toyblocks_ros.motion.eyes import Eyes
+from toyblocks_ros.motion.mover import Mover
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.table import WorkArea
+
+
+@dataclass(frozen=True)
+class Step:
+    """An instruction, and the pixel (u, v) of the full-size front image that it points at."""
+
+    instruction: Instruction
+    pixel: tuple[float, float] | None = None
+    reason: str = ""
+
+
+class GaveUp(Exception):
+    """Raised by either level when it cannot go on. The message says why."""
+
+
+class StepFailed(Exception):
+    """Raised by a low level that cannot do this step. The high level is told why."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """One trial's goal, labels from top to bottom, and the means to reach it."""
+
+    word: list[str]
+    blocks: BlockSet
+    area: WorkArea
+    cell: Cell
+    mover: Mover
+    eyes: Eyes
+
+
+class HighLevel(Protocol):
+    def __init__(self, context: Context) -> None: ...
+
+    async def decide(self, problem: str | None) -> Step:
+        """The next step. `problem` is why the last one failed, if the low level said so."""
+
+
+class LowLevel(Protocol):
+    def __init__(self, context: Context) -> None: ...
+
+    async def perform(self, step: Step) -> None:
+        """Move the arm, and return when the step is over."""

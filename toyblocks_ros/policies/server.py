@@ -1,0 +1,80 @@
+"""The policy server: takes a goal, and alternates a high level with a low level until done."""
+
+from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.errors import describe
+from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.cell import Cell, RigFault, Task, resume
+from toyblocks_ros.graph.messages import GoalState, GoalStatus, StepReport
+from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.motion.eyes import Eyes
+from toyblocks_ros.motion.mover import Mover
+from toyblocks_ros.policies.card import Card
+from toyblocks_ros.policies.levels import Context, GaveUp, HighLevel, LowLevel, StepFailed
+from toyblocks_ros.robot.fr3 import DT
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.table import WorkArea
+
+
+class PolicyServer:
+    def __init__(
+        self, card: Card, blocks: BlockSet, area: WorkArea, calibration: Calibration
+    ) -> None:
+        self._card, self._blocks, self._area = card, blocks, area
+        self._high, self._low = card.levels()
+        self._cell = Cell(topics.FROM_POLICY, calibration)
+        self._mover = Mover(self._cell, area)
+        self._eyes = Eyes(self._cell, self._mover, blocks, area)
+        self._task: Task | None = None
+
+    def tick(self, now: int, inbox: Mail) -> Mail:
+        self._cell.receive(now, inbox)
+        for goal in inbox.get(topics.GOAL):
+            self.close("a new goal")
+            self._cell.lease = goal.id
+            self._report("accepted" if goal.word else "cancelled")
+            self._task = self._pursue(goal.word) if goal.word else None
+        if self._task is not None and not resume(self._task):
+            self._task = None
+        return self._cell.outbox
+
+    def close(self, cause: str) -> None:
+        if self._task is not None:
+            self._task.close()
+
+    async def _pursue(self, word: list[str]) -> None:
+        self._mover.grip = None
+        self._eyes.reset([])
+        try:
+            await self._spell(
+                Context(word, self._blocks, self._area, self._cell, self._mover, self._eyes)
+            )
+        except GaveUp as reason:
+            self._report("gave_up", str(reason))
+        except RigFault:
+            raise
+        except Exception as error:  # A fault in a policy fails its trial, not the run.
+            self._report("policy_error", describe(error))
+        else:
+            self._report("done")
+
+    async def _spell(self, context: Context) -> None:
+        cell = self._cell
+        high: HighLevel = self._high(context)
+        low: LowLevel = self._low(context)
+        problem = None
+        while True:
+            step = await high.decide(problem)
+            await cell.sleep(max(self._card.latency, DT))
+            cell.outbox.put(topics.STEP, StepReport(id=cell.lease, stamp=cell.now, **vars(step)))
+            if step.instruction == "done":
+                return
+            try:
+                await low.perform(step)
+                problem = None
+            except StepFailed as failure:
+                problem = str(failure)
+
+    def _report(self, state: GoalState, detail: str = "") -> None:
+        cell = self._cell
+        status = GoalStatus(id=cell.lease, stamp=cell.now, state=state, detail=detail)
+        cell.outbox.put(topics.GOAL_STATUS, status)
