@@ -1,0 +1,29 @@
+"""The command's entry point. Each verb imports its library only when it runs."""
+
+import sys
+
+import typer
+
+from toyblocks_ros.cli import scenes, spell
+from toyblocks_ros.errors import ToyblocksError, describe
+
+app = typer.Typer(
+    help="Run, judge and log ToyBlocks trials.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(spell.spell)
+app.command(hidden=True)(spell.conclude)
+app.add_typer(scenes.app, name="scenes")
+
+
+def main() -> None:
+    try:
+        app(prog_name="toyblocks")
+    except SystemExit as ending:  # Typer turns Ctrl-C into status 130.
+        sys.exit(1 if ending.code == 130 else ending.code)
+    except Exception as error:
+        print(f"toyblocks: {describe(error)}", file=sys.stderr)
+        sys.exit(error.status if isinstance(error, ToyblocksError) else 1)

@@ -1,0 +1,100 @@
+"""`toyblocks spell`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from toyblocks_ros.cli.options import NAME_OR_FILE, BlocksOption, JsonOption, RigOption
+from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.nodes.stopping import Stop
+
+
+def spell(
+    word: Annotated[
+        str | None, Argument(help="A word such as CAT, or labels such as 'K 3 red', top first.")
+    ] = None,
+    rig: RigOption = None,
+    policy: Annotated[
+        str | None, Option(metavar=NAME_OR_FILE, help="The policy card. [default: builtin]")
+    ] = None,
+    scenes: Annotated[
+        str | None, Option(metavar=NAME_OR_FILE, help="The scenes. [default: thirty]")
+    ] = None,
+    blocks: BlocksOption = None,
+    only: Annotated[str | None, Option(metavar="1-5,9", help="Run these scenes alone.")] = None,
+    repeats: Annotated[
+        int | None, Option(min=1, max=1000, help="Trials of each scene. [default: 1]")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=0, help="Seeds the twin, and a word's scene. [default: 0]")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new folder for the run. [default: runs/<time>]")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    in_process: Annotated[
+        bool, Option("--in-process", help="Run the same graph without ROS.")
+    ] = False,
+    workers: Annotated[
+        int,
+        Option(
+            min=1, max=256, help="Processes that share the trials. Over 1 implies --in-process."
+        ),
+    ] = 1,
+    json: JsonOption = False,
+    describe: Annotated[bool, Option("--describe", hidden=True)] = False,
+) -> None:
+    """Run spelling trials: by default the thirty scenes, on the twin, through ROS 2."""
+    from toyblocks_ros.nodes import processes
+    from toyblocks_ros.trials.prepare import Options, prepare
+
+    through_ros = not in_process and workers == 1
+    if through_ros:
+        processes.require_ros()
+    run = prepare(Options(word, rig, policy, scenes, blocks, only, repeats, seed, out, resume))
+    Stop(run.folder).clear()
+    graph, pending = processes.describe_graph(run.folder), len(run.pending())
+    way = f"through ROS 2 in {graph.namespace}" if through_ros else "in process"
+    print(
+        f"Trials to run: {pending}, on the {run.setup.rig.kind}, {way}. Logs: {run.folder}",
+        file=sys.stderr,
+    )
+    if describe:  # For the launch file, which starts the nodes itself and then calls `conclude`.
+        print(graph.model_dump_json())
+        return
+    if pending and through_ros:
+        processes.supervise(graph)
+    elif pending:
+        from toyblocks_ros.nodes.in_process import run_in_process
+
+        run_in_process(run, workers)
+    conclude(run.folder, json)
+
+
+def conclude(folder: Path, json: JsonOption = False) -> None:
+    """Tidy up after a run's processes, and print what it came to."""
+    import shlex
+
+    from toyblocks_ros.cli.table import print_run
+    from toyblocks_ros.nodes.processes import free_shared_memory
+    from toyblocks_ros.trials.run import Run
+    from toyblocks_ros.trials.summary import summarise
+
+    run, stop = Run(folder), Stop(folder)
+    with run.claimed():
+        cause = stop.cause
+        run.mend(cause)
+        stop.clear()
+    free_shared_memory()
+    summary = summarise(run)
+    if json:
+        print(summary.model_dump_json())
+    else:
+        print_run(run.verdicts(), summary)
+    if summary.pending:
+        raise ToyblocksError(
+            f"{cause}. Trials left: {summary.pending}. "
+            f"Go on with: toyblocks spell --resume --out {shlex.quote(str(folder))}"
+        )

@@ -1,0 +1,44 @@
+"""A run's results for the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.trials.summary import Summary
+
+_STYLES = {"success": "green", "failure": "red"}
+
+
+def print_run(verdicts: list[Verdict], summary: Summary) -> None:
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    table = Table(
+        "Scene", "Word", "Outcome", "Cause", "Steps", "Time (s)", "Truth", box=box.SIMPLE_HEAD
+    )
+    for verdict in sorted(verdicts, key=lambda verdict: (verdict.scene, verdict.repeat)):
+        early = verdict.ended in ("gave_up", "time_limit")
+        table.add_row(
+            str(verdict.scene),
+            verdict.word,
+            Text(verdict.outcome, _STYLES.get(verdict.outcome, "yellow")),
+            ", ".join(filter(None, [verdict.cause, verdict.ended if early else None])),
+            str(verdict.steps),
+            f"{verdict.duration_s:.1f}",
+            {True: "success", False: "failure", None: ""}[verdict.truth],
+        )
+    console.print(table)
+    low, high = summary.interval
+    if summary.trials:
+        console.print(
+            f"{summary.successes} of {summary.trials} succeeded on the {summary.rig}: "
+            f"{summary.successes / summary.trials:.1%} (95% Wilson interval {low:.1%} to {high:.1%})",
+            style="bold",
+        )
+    console.print(
+        f"Not counted: {summary.unsure} unsure, {summary.rig_faults} rig faults, "
+        f"{summary.interrupted} interrupted"
+    )
+    if summary.truth_trials:
+        console.print(f"By the twin's truth: {summary.truth_successes} of {summary.truth_trials}")
+    console.print(f"Logs: {summary.run}")

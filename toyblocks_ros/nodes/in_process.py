@@ -1,0 +1,79 @@
+"""The whole graph in one process, with no ROS: the same nodes, ticked in turn."""
+
+import multiprocessing
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from multiprocessing.connection import wait
+from pathlib import Path
+
+from toyblocks_ros.errors import describe
+from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.node import Finished, Mail
+from toyblocks_ros.nodes.progress import show_progress
+from toyblocks_ros.nodes.stopping import Stop
+from toyblocks_ros.nodes.wiring import Wiring
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import Trial
+
+
+def run_in_process(run: Run, workers: int = 1) -> None:
+    """Run the pending trials, shared among `workers` processes."""
+    with run.claimed():
+        trials = run.pending()
+        if min(workers, len(trials)) <= 1:
+            _work(run.folder, trials)
+        else:
+            _share(run.folder, [trials[n::workers] for n in range(min(workers, len(trials)))])
+
+
+def _work(folder: Path, trials: Sequence[Trial]) -> None:
+    run, stop = Run(folder), Stop(folder)
+    nodes = {}
+    with stop.listening(), Wiring(run, trials, partial(show_progress, run)) as wiring:
+        reads = {
+            name: set(topics.read_by(name, run.setup.policy.sees_truth)) for name in topics.NODES
+        }
+        try:
+            for name in topics.NODES:
+                nodes[name] = wiring.build(name)
+            sent: list[Mail] = []
+            for now in count(fr3.TICK, fr3.TICK):
+                if stop.asked:
+                    break
+                sent = [node.tick(now, _deliver(sent, reads[name])) for name, node in nodes.items()]
+        except Finished:
+            pass
+        except Exception as error:
+            stop.blame(describe(error))
+        for node in nodes.values():
+            with suppress(OSError):
+                node.close(stop.cause)
+
+
+def _deliver(sent: list[Mail], wanted: set[topics.Topic[object]]) -> Mail:
+    inbox = Mail()
+    for outbox in sent:
+        for topic, message in outbox:
+            if topic in wanted:
+                inbox.put(topic, message)
+    return inbox
+
+
+def _share(folder: Path, shares: list[list[Trial]]) -> None:
+    stop, context = Stop(folder), multiprocessing.get_context("spawn")
+    running = [context.Process(target=_work, args=(folder, share)) for share in shares]
+    with stop.listening():
+        for worker in running:
+            worker.start()
+        while running:
+            wait([worker.sentinel for worker in running], timeout=0.1)
+            for worker in [worker for worker in running if worker.exitcode is not None]:
+                running.remove(worker)
+                if not stop.asked:
+                    stop.blame_exit("a worker", worker.exitcode or 0)
+            if stop.asked or stop.blamed:
+                for worker in running:
+                    worker.terminate()

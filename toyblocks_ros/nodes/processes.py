@@ -1,0 +1,94 @@
+"""The graph as processes: described once, for `toyblocks` to start or `ros2 launch` to."""
+
+import fcntl
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.graph import topics
+from toyblocks_ros.nodes.stopping import Stop
+from toyblocks_ros.shipped import ROOT
+
+_GRACE = 5.0  # Seconds that a node gets to stop by itself.
+
+
+class Graph(BaseModel):
+    """`nodes` maps each node's name to its command, which takes `--ros-args` after it."""
+
+    run: Path
+    namespace: str
+    environment: dict[str, str]
+    nodes: dict[str, list[str]]
+
+
+def require_ros() -> None:
+    if find_spec("rclpy") is None:
+        raise ToyblocksError(
+            "ROS 2 is not available. Source your ROS, or install the `ros` extra with "
+            "`pip install '.[ros]'` in the checkout, or add --in-process."
+        )
+
+
+def describe_graph(folder: Path) -> Graph:
+    profile = str(ROOT / "config/dds/fastdds.xml")
+    return Graph(
+        run=folder,
+        namespace=f"/toyblocks_{secrets.token_hex(4)}",
+        # Sourcing ROS sets the range to SUBNET, so an inherited value says nothing of the user's wish.
+        environment={
+            "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+            "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+            "ROS_STATIC_PEERS": "",
+            "ROS_DISCOVERY_SERVER": "",
+            "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+            "FASTDDS_DEFAULT_PROFILES_FILE": profile,
+        },
+        nodes={
+            name: [sys.executable, "-m", "toyblocks_ros.nodes", name, str(folder)]
+            for name in topics.NODES
+        },
+    )
+
+
+def supervise(graph: Graph) -> None:
+    """Start every node. When one ends, or a signal comes, stop them all."""
+    stop, running = Stop(graph.run), {}
+    with stop.listening():
+        try:
+            for name, command in graph.nodes.items():
+                arguments = [*command, "--ros-args", "-r", f"__ns:={graph.namespace}"]
+                running[name] = subprocess.Popen(
+                    arguments, env=os.environ | graph.environment, stdout=sys.stderr
+                )
+            while not stop.asked and all(process.poll() is None for process in running.values()):
+                time.sleep(0.02)
+            for name, process in running.items():
+                if not stop.asked:
+                    stop.blame_exit(name, process.poll() or 0)
+        finally:
+            for process in running.values():
+                process.terminate()
+            deadline = time.monotonic() + _GRACE
+            for process in running.values():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(deadline - time.monotonic())
+                process.kill()
+                process.wait()
+
+
+def free_shared_memory() -> None:
+    """Remove the segments of killed nodes, as `fastdds shm clean` does: those that nobody has locked."""
+    for lock in Path("/dev/shm").glob("fast*_el"):
+        with suppress(OSError), lock.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            segment = lock.name.removesuffix("_el")
+            for name in (segment, f"sem.{segment}_mutex", lock.name):
+                lock.with_name(name).unlink(missing_ok=True)

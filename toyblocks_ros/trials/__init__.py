@@ -1,0 +1,1 @@
+"""Running, judging, logging and counting trials."""

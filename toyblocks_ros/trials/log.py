@@ -1,0 +1,90 @@
+"""A trial's MCAP file: ROS 2 messages, with all that is needed to understand them attached."""
+
+import json
+import os
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from mcap.exceptions import McapError
+from mcap.records import Attachment, Channel, Message
+from mcap.stream_reader import StreamReader
+from mcap.writer import Writer
+from zstandard import ZstdError
+
+from toyblocks_ros.graph import codec, topics
+from toyblocks_ros.graph.topics import Topic
+
+# The writer holds a chunk back until it is full. Joint states and commands alone fill this one in
+# under a second, so a crash loses no more than that.
+_CHUNK_BYTES = 12_000
+
+
+class LogWriter:
+    def __init__(self, path: Path, trial: dict[str, Any], attachments: dict[str, bytes]) -> None:
+        self._file = path.open("xb")
+        self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
+        self._writer.start(profile="ros2")
+        for name, data in {"trial.json": json.dumps(trial).encode(), **attachments}.items():
+            kind = f"application/{name.rpartition('.')[2]}"
+            self._writer.add_attachment(0, 0, name, kind, data)
+        self._file.flush()
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[Topic[Any], int] = {}
+
+    def write(self, now: int, topic: Topic[Any], message: Any) -> None:
+        if topic not in self._channels:
+            self._channels[topic] = self._register(topic)
+        self._writer.add_message(
+            self._channels[topic], now, codec.encode(topic, message), message.stamp
+        )
+        self._file.flush()
+
+    def close(self) -> None:
+        self._writer.finish()  # type: ignore[no-untyped-call]
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._file.close()
+
+    def _register(self, topic: Topic[Any]) -> int:
+        kind = codec.ros_type(topic)
+        if kind not in self._schemas:
+            definition, _ = codec.TYPES.generate_msgdef(kind, ros_version=2)
+            self._schemas[kind] = self._writer.register_schema(kind, "ros2msg", definition.encode())
+        return self._writer.register_channel(
+            f"/{topic.name}", "cdr", self._schemas[kind], {"offered_qos_profiles": ""}
+        )
+
+
+def _records(path: Path) -> Iterator[object]:
+    """A log's records in order, up to wherever the file was cut."""
+    with path.open("rb") as file:
+        try:
+            yield from StreamReader(file, validate_crcs=True).records
+        except (McapError, struct.error, ValueError, ZstdError):
+            return
+
+
+def read_log(
+    path: Path, wanted: Sequence[Topic[Any]] = topics.ALL
+) -> Iterator[tuple[Topic[Any], Any]]:
+    """The messages on the wanted topics, in the order logged. A cut file yields what is whole."""
+    by_name = {f"/{topic.name}": topic for topic in wanted}
+    channels: dict[int, Topic[Any] | None] = {}
+    for record in _records(path):
+        if isinstance(record, Channel):
+            channels[record.id] = by_name.get(record.topic)
+        elif isinstance(record, Message) and (topic := channels[record.channel_id]):
+            yield topic, codec.decode(topic, record.data)
+
+
+def read_attachments(path: Path) -> dict[str, bytes]:
+    """`trial.json`, `run.json` and `blocks.zip`."""
+    found = {}
+    for record in _records(path):
+        if isinstance(record, Message):
+            break
+        if isinstance(record, Attachment):
+            found[record.name] = record.data
+    return found

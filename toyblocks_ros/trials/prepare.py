@@ -1,0 +1,147 @@
+"""From what the user typed to a run folder. Every refusal comes from here, before any motion."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from toyblocks_ros import __version__, files
+from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.policies.card import Card
+from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import Setup, work_area
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.generate import generate
+from toyblocks_ros.world.scenes import Scene, SceneFile, check_scenes
+from toyblocks_ros.world.table import WorkArea
+
+
+@dataclass(frozen=True)
+class Options:
+    """None stands for the default or, on resuming, for what the run had."""
+
+    word: str | None = None
+    rig: str | None = None
+    policy: str | None = None
+    scenes: str | None = None
+    blocks: str | None = None
+    only: str | None = None
+    repeats: int | None = None
+    seed: int | None = None
+    out: Path | None = None
+    resume: bool = False
+
+
+def load_rig(name: str) -> tuple[Rig, Calibration]:
+    path = locate("rig", name)
+    rig = files.load(path, Rig)
+    try:
+        calibration = locate("calibration", rig.calibration, beside=path.parent)
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+    return rig, files.load(calibration, Calibration)
+
+
+def prepare(options: Options) -> Run:
+    """A new run, or with `resume` the old one, checked against whatever was given again."""
+    if options.resume and options.out is None:
+        raise InputError("--resume needs the run's folder. Add --out DIR.")
+    earlier = Run(options.out.resolve()) if options.resume and options.out else None
+    setup, packed = _setup(options, earlier)
+    if earlier is None:
+        return Run.create((options.out or _new_folder()).resolve(), setup, packed)
+    if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
+        fix = "Resume with --out and --resume alone, or start a new run."
+        if "code_version" in changed:
+            fix = f"Resume it with toyblocks_ros {earlier.setup.code_version}, not {__version__}."
+        names = ", ".join(key.removesuffix("_digest") for key in changed)
+        raise InputError(f"{earlier.folder / 'run.json'}: the run began with other {names}. {fix}")
+    with earlier.claimed():
+        earlier.mend("the run was killed")
+    return earlier
+
+
+def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
+    old = earlier.setup if earlier else None
+    rig, calibration = (
+        (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
+    )
+    card_path = locate("policy", options.policy or "builtin")
+    card = old.policy if old and not options.policy else files.load(card_path, Card)
+    try:
+        card.levels()
+    except InputError as error:
+        raise InputError(f"{card_path if options.policy else 'run.json'}, {error}") from None
+    blocks = (
+        earlier.blocks
+        if earlier and not options.blocks
+        else BlockSet.load(locate("blocks", options.blocks or "toyblocks"))
+    )
+    seed = options.seed if options.seed is not None else old.seed if old else 0
+    area = work_area(rig, calibration, blocks.edge)
+    scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
+    digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
+    setup = Setup(
+        rig=rig,
+        calibration=calibration,
+        policy=card,
+        blocks_digest=digest.hexdigest(),
+        seed=seed,
+        repeats=options.repeats or (old.repeats if old else 1),
+        scenes=scenes,
+    )
+    return setup, blocks.pack()
+
+
+def _scenes(
+    options: Options, blocks: BlockSet, area: WorkArea, seed: int, old: dict[int, Scene] | None
+) -> dict[int, Scene]:
+    if options.word is not None:
+        if options.scenes is not None:
+            raise InputError("a word makes its own scene. Give either a word or --scenes.")
+        try:
+            scene = generate(
+                np.random.default_rng(seed), options.word, blocks, blocks.choose("seen"), area
+            )
+        except InputError as error:
+            source = locate("blocks", options.blocks or "toyblocks")
+            raise InputError(f"{source}, word '{options.word}': {error}") from None
+        return _chosen({1: scene}, options.only)
+    if old is not None and options.scenes is None:
+        return _chosen(old, options.only)
+    path = locate("scenes", options.scenes or "thirty")
+    scenes = dict(enumerate(files.load(path, SceneFile).scenes, 1))
+    if old is not None and options.only is None:
+        scenes = {number: scenes[number] for number in old if number in scenes}
+    scenes = _chosen(scenes, options.only)
+    check_scenes(scenes, path, blocks, area)
+    return scenes
+
+
+def _chosen(scenes: dict[int, Scene], only: str | None) -> dict[int, Scene]:
+    if only is None:
+        return scenes
+    numbers: set[int] = set()
+    for part in re.split(r"[,;\s]+", re.sub(r"\s*-\s*", "-", only).strip(",; ")):
+        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if first > last or first not in scenes or last not in scenes:
+            raise InputError(
+                f"--only: '{part}' is not among scenes {min(scenes)} to {max(scenes)}. "
+                "Write numbers and rising ranges, such as 1-5,9."
+            )
+        numbers.update(range(first, last + 1))
+    return {number: scene for number, scene in scenes.items() if number in numbers}
+
+
+def _new_folder() -> Path:
+    stem = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"
+    names = (Path(stem if number == 1 else f"{stem}_{number}") for number in count(1))
+    return next(name for name in names if not name.exists())

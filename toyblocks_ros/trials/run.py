@@ -1,0 +1,144 @@
+"""The run folder: `run.json`, the block set, one log a trial, and the verdicts drawn from them."""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.trials.log import LogWriter, read_log
+from toyblocks_ros.trials.setup import Setup, Trial, work_area
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.table import WorkArea
+
+_LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)_try\d+\.mcap")
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        path = folder / "run.json"
+        try:
+            self.setup = Setup.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{folder} holds no run.json. Name the folder of a run.") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
+            ) from None
+
+    @classmethod
+    def create(cls, folder: Path, setup: Setup, packed_blocks: bytes) -> "Run":
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            raise InputError(
+                f"--out: {folder} already exists. Name a new folder, or add --resume to go on with it."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"--out: cannot create {folder} ({error.strerror}). Name another folder."
+            ) from None
+        (folder / "blocks.zip").write_bytes(packed_blocks)
+        (folder / "trials.jsonl").touch()
+        (folder / "regrades.jsonl").touch()
+        (folder / "run.json").write_text(setup.model_dump_json(indent=1), encoding="utf-8")
+        return cls(folder)
+
+    @cached_property
+    def blocks(self) -> BlockSet:
+        return BlockSet.unpack((self.folder / "blocks.zip").read_bytes())
+
+    @cached_property
+    def area(self) -> WorkArea:
+        return work_area(self.setup.rig, self.setup.calibration, self.blocks.edge)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the only one to run trials here."""
+        with (self.folder / "run.json").open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"{self.folder} is in use by a run. Let it end, or stop it."
+                ) from None
+            yield
+
+    def begin(self, trial: Trial) -> tuple[str, LogWriter]:
+        """A new log for a trial, and its name. The log of an earlier try is kept."""
+        names = (
+            f"scene{trial.scene:02}_repeat{trial.repeat}_try{number}.mcap" for number in count(1)
+        )
+        name = next(name for name in names if not (self.folder / name).exists())
+        alone = self.setup.model_copy(
+            update={"scenes": {trial.scene: self.setup.scenes[trial.scene]}}
+        )
+        attachments = {
+            "run.json": alone.model_dump_json().encode(),
+            "blocks.zip": (self.folder / "blocks.zip").read_bytes(),
+        }
+        return name, LogWriter(self.folder / name, {"version": 1, **trial._asdict()}, attachments)
+
+    def append(self, verdict: Verdict) -> None:
+        with (self.folder / "trials.jsonl").open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write((b"\n" if torn else b"") + verdict.model_dump_json().encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def verdicts(self) -> list[Verdict]:
+        """One for every log. A log that `trials.jsonl` lacks speaks for itself."""
+        listed = self.listed()
+        return listed + self._unlisted(listed, "the run was stopped")
+
+    def mend(self, cause: str) -> None:
+        """Give each log that a crash left without a line in `trials.jsonl` its line."""
+        for verdict in self._unlisted(self.listed(), cause):
+            self.append(verdict)
+
+    def pending(self) -> list[Trial]:
+        finished = {
+            (verdict.scene, verdict.repeat) for verdict in self.verdicts() if verdict.finished
+        }
+        return [trial for trial in self.setup.trials if trial not in finished]
+
+    def listed(self) -> list[Verdict]:
+        """The lines of `trials.jsonl`."""
+        verdicts = []
+        with suppress(FileNotFoundError):
+            for line in (self.folder / "trials.jsonl").read_bytes().splitlines():
+                with suppress(ValidationError):  # A torn line. Its log stands in for it.
+                    verdicts.append(Verdict.model_validate_json(line))
+        return verdicts
+
+    def _unlisted(self, listed: list[Verdict], cause: str) -> list[Verdict]:
+        known, verdicts = {verdict.log for verdict in listed}, []
+        for path in sorted(self.folder.glob("*.mcap")):
+            if path.name not in known and (match := _LOG_NAME.fullmatch(path.name)):
+                logged = [verdict for _, verdict in read_log(path, [topics.VERDICT])]
+                scene, repeat = map(int, match.groups())
+                verdicts += logged or [
+                    Verdict(
+                        id=path.stem,
+                        stamp=0,
+                        scene=scene,
+                        repeat=repeat,
+                        word=self.setup.scenes[scene].word,
+                        log=path.name,
+                        outcome="interrupted",
+                        cause="interrupted",
+                        detail=cause,
+                    )
+                ]
+        return verdicts
