@@ -1,6 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Keeps the graph on this host. Messages go through shared memory, whose default segment is too
-     small for a depth image. UDP is bound to loopback alone and has no multicast. -->
+     small for a depth image. UDP is bound to loopback alone and has no multicast.
+     Use only elements that Fast DDS 2 (Jazzy) and 3 (Kilted) both know: a profile that does not
+     parse is ignored. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
@@ -35,11 +37,4 @@
       </builtin>
     </rtps>
   </participant>
-  <data_writer profile_name="writer" is_default_profile="true">
-    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-    <times>
-      <!-- How soon a lost datagram is noticed. The default, 3 s, would stall every node as long. -->
-      <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
-    </times>
-  </data_writer>
 </profiles>

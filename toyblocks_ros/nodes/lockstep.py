@@ -9,7 +9,6 @@ import json
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 from itertools import count
 from typing import Any
@@ -35,9 +34,16 @@ def _ros_class(topic: topics.Topic[Any]) -> Any:
     return getattr(import_module(module.replace("/", ".")), name)
 
 
+def _into(queue: deque[Any]) -> Callable[[Any], None]:
+    """rclpy inspects a callback's signature, which `queue.append` lacks."""
+    return lambda message: queue.append(message)
+
+
 class Lockstep:
     def __init__(self, name: str, oracle: bool, ros_arguments: list[str]) -> None:
-        rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
+        # Jazzy needs the profile under a name that Kilted reads too, but warns of.
+        quiet = ["--ros-args", "--log-level", "rmw_fastrtps_shared_cpp:=error"]
+        rclpy.init(args=[*ros_arguments, *quiet], signal_handler_options=SignalHandlerOptions.NO)
         self._ros = ros = rclpy.create_node(
             name, enable_rosout=False, start_parameter_services=False
         )
@@ -49,13 +55,13 @@ class Lockstep:
         self._arrived = {topic: deque[bytes]() for topic in topics.read_by(name, oracle)}
         for topic, queue in self._arrived.items():
             ros.create_subscription(
-                _ros_class(topic), topic.name, partial(deque.append, queue), _QOS, raw=True
+                _ros_class(topic), topic.name, _into(queue), _QOS, raw=True
             )
         self._done = ros.create_publisher(String, f"lockstep/{name}", _QOS)
         self._reports = {other: deque[String]() for other in topics.NODES if other != name}
         for other, reports in self._reports.items():
             ros.create_subscription(
-                String, f"lockstep/{other}", partial(deque.append, reports), _QOS
+                String, f"lockstep/{other}", _into(reports), _QOS
             )
         self._executor = EventsExecutor()
         self._executor.add_node(ros)
