@@ -13,7 +13,7 @@ from toyblocks_ros.world.blocks import MAX_WORD
 from toyblocks_ros.world.orientations import about_z
 
 _CELLS = 14  # Map cells along a cube's edge.
-_BAND = 0.17  # How far off its layer a top face may read, in edges.
+_BAND = 0.22  # How far off its layer a top face may read, in edges.
 _MIN_TOP = 0.22  # The share of a top face that has to show.
 _YAWS = np.radians([0, 15, -15, 30, -30, 45])
 
@@ -36,36 +36,48 @@ def detect(scan: Scan, edge: float) -> list[Box]:
     unexplained = np.ones(len(scan.raised), bool)
     for level in reversed(range(MAX_WORD + 1)):
         top = scan.table.height + (level + 1) * edge
-        supports = _supports(scan, boxes, top - edge / 2, edge)
-        boxes += supports
-        _explain(scan, supports, unexplained, edge)
-        found = list(_top_faces(scan, top, unexplained, edge))
-        for box in found:
-            refine(scan, box, [other for other in boxes + found if other is not box], edge, 0.005)
-        for box in found:
-            if not weigh(scan, box, edge).absent and not _crowded(box, boxes, edge):
-                boxes.append(box)
-                _explain(scan, [box], unexplained, edge)
-    for box in boxes:
-        box.visible = weigh(scan, box, edge).agrees
+        layer = _fit_layer(scan, list(_top_faces(scan, top, unexplained, edge)), boxes, top, edge)
+        _explain(scan, layer, unexplained, edge)
+        boxes += layer
     return [box for box in boxes if _grounded(box, boxes, scan, edge)]
 
 
-def _supports(scan: Scan, boxes: list[Box], height: float, edge: float) -> list[Box]:
-    """A cube under each one of the layer above, unless the depth shows that there is none."""
-    supports: list[Box] = []
-    for upper in [box for box in boxes if abs(box.position[2] - edge - height) < edge / 2]:
-        box = Box(np.array([*upper.position[:2], height]), upper.yaw)
-        refine(scan, box, boxes + supports, edge, 0.012)
-        if np.hypot(*(box.position - upper.position)[:2]) > 0.8 * edge:  # It found a neighbour.
-            box = Box(np.array([*upper.position[:2], height]), upper.yaw)
-        if not weigh(scan, box, edge).absent and not _crowded(box, supports, edge):
-            supports.append(box)
-    return supports
+def _fit_layer(scan: Scan, tops: list[Box], higher: list[Box], top: float, edge: float) -> list[Box]:
+    """The cubes whose tops show, and one under each cube of the layer above that needs it.
+
+    They are fitted together, since a cube fitted alone slides towards a touching neighbour.
+    """
+    layer = list(tops)
+
+    def fit(box: Box, reach: float) -> None:
+        refine(scan, box, [other for other in higher + layer if other is not box], edge, reach)
+
+    def add_supports() -> None:
+        for upper in higher:
+            support = Box(np.array([*upper.position[:2], top - edge / 2]), upper.yaw)
+            if upper.position[2] < top + edge and not _within(0.8 * edge, support, layer):
+                layer.append(support)
+                fit(support, 0.012)
+
+    for box in tops:
+        fit(box, 0.005)
+    add_supports()
+    for box in layer:
+        neighbours = [other for other in layer if other is not box] + (higher if box in tops else [])
+        if _within(1.5 * edge, box, neighbours):
+            fit(box, 0.012)
+    add_supports()  # A cube that seemed to be a support may have turned out to stand beside one.
+    kept: list[Box] = []
+    for box in layer:
+        evidence = weigh(scan, box, edge)
+        if not evidence.absent and not _within(0.65 * edge, box, kept):
+            box.visible = evidence.agrees
+            kept.append(box)
+    return kept
 
 
-def _crowded(box: Box, others: list[Box], edge: float) -> bool:
-    return any(np.linalg.norm(box.position - other.position) < 0.8 * edge for other in others)
+def _within(distance: float, box: Box, others: list[Box]) -> bool:
+    return any(np.linalg.norm(box.position - other.position) < distance for other in others)
 
 
 def _grounded(box: Box, boxes: list[Box], scan: Scan, edge: float) -> bool:
@@ -117,8 +129,8 @@ def _fit_squares(patch: Array) -> Iterator[tuple[int, int, float]]:
         padded = np.pad(patch, _CELLS)
         surface, free = padded.clip(min=0), (-padded).clip(min=0)
         scores = np.array([
-            cv2.matchTemplate(surface, square, cv2.TM_CCORR)
-            + cv2.matchTemplate(free, 0.15 * ring - 1.5 * square, cv2.TM_CCORR)
+            cv2.matchTemplate(surface, square - 0.25 * ring, cv2.TM_CCORR)
+            + cv2.matchTemplate(free, 0.25 * ring - 1.5 * square, cv2.TM_CCORR)
             for square, ring in zip(_SQUARES, _RINGS, strict=True)
         ])  # fmt: skip
         scores[:, : _CELLS // 2] = scores[:, -_CELLS // 2 :] = -np.inf

@@ -13,6 +13,7 @@ from toyblocks_ros.world.orientations import wrap_quarter
 TOLERANCE = 0.012  # A depth further off than this belongs to something else.
 # No change comes first, so that a cube stays put where the depth has nothing to say.
 _SHIFTS = np.array([(x, y, 0) for x, y in product((0, -1, 1), repeat=2)])
+_INTRUSION = 4 * TOLERANCE**2 / 0.001
 _TURNS = np.array([0, -1, 1])
 
 
@@ -24,9 +25,14 @@ def refine(scan: Scan, box: Box, others: list[Box], edge: float, reach: float) -
     table = ((scan.table.height - origin[2]) / rays[:, 2]).astype(np.float32)
     behind = np.minimum(first_hit(origin, rays, others, edge / 2), np.abs(table))
 
+    beside = [other.position for other in others if abs(other.position[2] - box.position[2]) < edge / 2]
+
     def improve(shifts: Array, turns: Array) -> bool:
         hits = entry(origin, rays, box.position + shifts, box.yaw + turns, edge / 2)
         cost = np.square(np.minimum(hits, behind) - depth).clip(max=TOLERANCE**2).sum(axis=2)
+        if beside:  # A millimetre inside a neighbour costs as much as several wrong pixels.
+            apart = np.linalg.norm((box.position + shifts)[:, None] - beside, axis=2)
+            cost += _INTRUSION * (0.95 * edge - apart).clip(min=0).sum(axis=1)
         turn, shift = np.unravel_index(cost.argmin(), cost.shape)
         box.position, box.yaw = box.position + shifts[shift], wrap_quarter(box.yaw + turns[turn])
         return bool(turn or shift)
