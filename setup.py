@@ -2,7 +2,6 @@
 
 import os
 import re
-from glob import glob
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -35,7 +34,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
     ],
     install_requires=[
         "fast-simplification>=0.1.9",

@@ -20,7 +20,7 @@ TYPES = get_typestore(Stores.ROS2_JAZZY)
 _NO_NUMBERS, _NO_BYTES = np.empty(0), np.empty(0, np.uint8)
 
 
-def _new(kind: str, *fields: object) -> Any:
+def _new(kind: str, *fields: Any) -> Any:
     return TYPES.types[kind.replace("/", "/msg/")](*fields)
 
 
@@ -36,7 +36,7 @@ def _header(stamp: int, frame: str) -> Any:
     return _new("std_msgs/Header", _time(stamp), frame)
 
 
-def _joints(joints: Joints, frame: str) -> tuple[object, ...]:
+def _joints(joints: Joints, frame: str) -> tuple[Any, ...]:
     header = _header(joints.stamp, frame)
     return header, list(fr3.JOINTS), joints.position, joints.velocity, _NO_NUMBERS
 
@@ -45,7 +45,7 @@ def _to_joints(message: Any) -> Joints:
     return Joints(_stamp(message.header.stamp), message.position, message.velocity)
 
 
-def _trajectory(trajectory: Trajectory, frame: str) -> tuple[object, ...]:
+def _trajectory(trajectory: Trajectory, frame: str) -> tuple[Any, ...]:
     """Joint targets have no frame, so `frame_id` carries the lease."""
     points = [
         _new(
@@ -64,7 +64,7 @@ def _to_trajectory(message: Any) -> Trajectory:
     return Trajectory(_stamp(message.header.stamp), message.header.frame_id, times, positions)
 
 
-def _info(info: CameraInfo, frame: str) -> tuple[object, ...]:
+def _info(info: CameraInfo, frame: str) -> tuple[Any, ...]:
     lens = info.intrinsics
     matrices = lens.matrix.ravel(), np.eye(3).ravel(), (lens.matrix @ np.eye(3, 4)).ravel()
     whole = _new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
@@ -77,7 +77,7 @@ def _to_info(message: Any) -> CameraInfo:
     return CameraInfo(_stamp(message.header.stamp), lens)
 
 
-def _jpeg(image: Jpeg, frame: str) -> tuple[object, ...]:
+def _jpeg(image: Jpeg, frame: str) -> tuple[Any, ...]:
     data = np.frombuffer(image.data, np.uint8)
     return _header(image.stamp, frame), "rgb8; jpeg compressed bgr8", data
 
@@ -86,7 +86,7 @@ def _to_jpeg(message: Any) -> Jpeg:
     return Jpeg(_stamp(message.header.stamp), message.data.tobytes())
 
 
-def _depth(image: Depth, frame: str) -> tuple[object, ...]:
+def _depth(image: Depth, frame: str) -> tuple[Any, ...]:
     height, width = image.millimetres.shape
     data = image.millimetres.ravel().view(np.uint8)
     return _header(image.stamp, frame), height, width, "16UC1", 0, 2 * width, data
@@ -115,7 +115,7 @@ def _marker(blocks: Blocks, frame: str, index: int, action: int, cube: Cube) -> 
     )
 
 
-def _blocks(blocks: Blocks, frame: str) -> tuple[object, ...]:
+def _blocks(blocks: Blocks, frame: str) -> tuple[Any, ...]:
     """A marker that clears the view, then a cube for each block with its label as `text`."""
     clear = _marker(blocks, frame, -1, 3, Cube(np.zeros(3), np.eye(3)[None], None))
     return ([clear, *(_marker(blocks, frame, n, 0, cube) for n, cube in enumerate(blocks.cubes))],)
@@ -134,7 +134,7 @@ def _to_blocks(message: Any) -> Blocks:
 
 class _Form(NamedTuple):
     ros_type: str
-    fields: Callable[[Any, str], tuple[object, ...]]
+    fields: Callable[[Any, str], tuple[Any, ...]]
     read: Callable[[Any], Any]
 
 

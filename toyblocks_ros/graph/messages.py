@@ -11,12 +11,9 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import Intrinsics
+from toyblocks_ros.world.orientations import QuarterTurn
 
-Instruction = Literal[
-    "pick", "place", "place on table",
-    "flip forward", "flip backward", "flip left", "flip right", "rotate cw", "rotate ccw",
-    "done",
-]  # fmt: skip
+Instruction = Literal["pick", "place", "place on table", QuarterTurn, "done"]
 GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error"]
 Ending = Literal["done", "gave_up", "policy_error", "time_limit", "guard"]
 

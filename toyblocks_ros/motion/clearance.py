@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import mujoco
 import numpy as np
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.robot import fr3
+from toyblocks_ros.motion.poses import gripper_bases
 from toyblocks_ros.robot.model import finger_joints, robot_spec
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.scenes import MAX_SCENE_BLOCKS
@@ -28,7 +29,15 @@ class Grip:
     @property
     def drop(self) -> float:
         """How far the block's centre is beyond the pinch point."""
-        return float(self.pose[2] - self.cube.position[2])
+        return float(np.linalg.norm(self.pose[:3] - self.cube.position))
+
+    @cached_property
+    def in_hand(self) -> tuple[Array, Array]:
+        """The block's centre and axes in the gripper base's frame."""
+        base = gripper_bases(self.pose[None])[0]
+        return (self.cube.position - base[:3, 3]) @ base[:3, :3], base[
+            :3, :3
+        ].T @ self.cube.rotations[0]
 
 
 class Clearance:
@@ -66,8 +75,9 @@ class Clearance:
             data.qpos[:7] = joints
             mujoco.mj_kinematics(model, data)
             if grip is not None:
-                data.qpos[-7:-4] = site.xpos + site.xmat[2::3] * (fr3.PINCH + grip.drop)
-                mujoco.mju_mat2Quat(data.qpos[-4:], site.xmat)
+                axes, (centre, block_axes) = site.xmat.reshape(3, 3), grip.in_hand
+                data.qpos[-7:-4] = site.xpos + axes @ centre
+                mujoco.mju_mat2Quat(data.qpos[-4:], (axes @ block_axes).ravel())
                 mujoco.mj_kinematics(model, data)
             mujoco.mj_collision(model, data)
             gaps[index] = data.contact.dist.min(initial=HORIZON)

@@ -10,12 +10,15 @@ from scipy.spatial.transform import Rotation
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.kinematics import Kinematics
+from toyblocks_ros.world.orientations import about_z
 
 _DOWN = np.array([[0.0, -1, 0], [-1, 0, 0], [0, 0, -1]])
 
 
-def pose(position: Array, yaw: float, pitch: float = 0.0) -> Array:
-    return np.array([*position, yaw, pitch, 0.0])
+def reaching(point: Array, beyond: float, yaw: float, pitch: float) -> Array:
+    """The pose at those angles that has `point` on its axis, `beyond` the pinch point."""
+    axis = about_z(yaw) @ (-np.sin(pitch), 0, -np.cos(pitch))
+    return np.array([*(point - beyond * axis), yaw, pitch, 0.0])
 
 
 def gripper_bases(poses: Array) -> Array:

@@ -54,15 +54,11 @@ class Lockstep:
         }
         self._arrived = {topic: deque[bytes]() for topic in topics.read_by(name, oracle)}
         for topic, queue in self._arrived.items():
-            ros.create_subscription(
-                _ros_class(topic), topic.name, _into(queue), _QOS, raw=True
-            )
+            ros.create_subscription(_ros_class(topic), topic.name, _into(queue), _QOS, raw=True)
         self._done = ros.create_publisher(String, f"lockstep/{name}", _QOS)
         self._reports = {other: deque[String]() for other in topics.NODES if other != name}
         for other, reports in self._reports.items():
-            ros.create_subscription(
-                String, f"lockstep/{other}", _into(reports), _QOS
-            )
+            ros.create_subscription(String, f"lockstep/{other}", _into(reports), _QOS)
         self._executor = EventsExecutor()
         self._executor.add_node(ros)
 

@@ -47,7 +47,9 @@ class Belief:
             elif before is None:
                 known.append(replace(reading.cube, seen=False))
         for cube in known:
-            gone = weigh(scan, Box(cube.position, cube.yaw), edge).absent
+            # Its core alone is weighed, since the two cameras may disagree by most of a centimetre.
+            gone = weigh(scan, Box(cube.position, cube.yaw), edge, core=0.5).absent
+            gone &= not above(cube, self.cubes, edge)
             if gone or nearest(self.cubes, cube.position, 0.8 * edge):
                 continue
             if not self._all_found(cube.label):

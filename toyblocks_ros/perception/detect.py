@@ -42,7 +42,9 @@ def detect(scan: Scan, edge: float) -> list[Box]:
     return [box for box in boxes if _grounded(box, boxes, scan, edge)]
 
 
-def _fit_layer(scan: Scan, tops: list[Box], higher: list[Box], top: float, edge: float) -> list[Box]:
+def _fit_layer(
+    scan: Scan, tops: list[Box], higher: list[Box], top: float, edge: float
+) -> list[Box]:
     """The cubes whose tops show, and one under each cube of the layer above that needs it.
 
     They are fitted together, since a cube fitted alone slides towards a touching neighbour.
@@ -63,7 +65,9 @@ def _fit_layer(scan: Scan, tops: list[Box], higher: list[Box], top: float, edge:
         fit(box, 0.005)
     add_supports()
     for box in layer:
-        neighbours = [other for other in layer if other is not box] + (higher if box in tops else [])
+        neighbours = [other for other in layer if other is not box] + (
+            higher if box in tops else []
+        )
         if _within(1.5 * edge, box, neighbours):
             fit(box, 0.012)
     add_supports()  # A cube that seemed to be a support may have turned out to stand beside one.

@@ -21,6 +21,9 @@ _ROWS, _COLUMNS = np.array(list(product(_SAMPLES, repeat=2))).T
 _SHIFTS = np.array(list(product(range(-2, 3), repeat=2)))
 _SHIFTED = (_ROWS + _SHIFTS[:, :1]) * _SIZE + _COLUMNS + _SHIFTS[:, 1:]
 
+_BLURS = (1.3, 2.4)  # In cells. The second is tried on a face that the first fits poorly.
+_SHARP_ENOUGH = 0.015
+_WHITE = np.ones(3, np.float32)
 _FLOOR = 0.002  # The misfit that noise alone gives.
 _MAX_MISFIT = 0.03
 _MARGIN = 0.35  # The lead, in weighted log misfit, that rules a rival out.
@@ -36,6 +39,16 @@ def _image_shown(side: Array, orientation: Array) -> int:
 
 
 _SHOWN = np.array([[_image_shown(side, each) for each in ORIENTATIONS] for side in FACE_AXES])
+
+
+def _sampled(blocks: BlockSet, blur: float) -> Array:
+    """Every face at every quarter turn, as a camera of that blur sees it: (3, samples, images)."""
+    images = []
+    for image in blocks.images.reshape(-1, *blocks.images.shape[2:]):
+        small = cv2.resize(image, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
+        blurred = cv2.GaussianBlur(small.astype(np.float32) / 255, (0, 0), blur)
+        images += [np.rot90(blurred, turns)[_ROWS, _COLUMNS] for turns in range(4)]
+    return np.ascontiguousarray(np.transpose(images))
 
 
 @dataclass
@@ -69,14 +82,9 @@ class Reading(NamedTuple):
 class FaceReader:
     def __init__(self, blocks: BlockSet) -> None:
         self._blocks = blocks
-        images = []
-        for image in blocks.images.reshape(-1, *blocks.images.shape[2:]):
-            small = cv2.resize(image, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
-            blurred = cv2.GaussianBlur(small.astype(np.float32) / 255, (0, 0), 1.3)
-            images += [np.rot90(blurred, turns)[_ROWS, _COLUMNS] for turns in range(4)]
-        self._images = np.ascontiguousarray(np.transpose(images))  # (3, samples, images)
-        self._squares = self._images**2
-        self._patterned = self._images.std(axis=1).max(axis=0) > 0.03
+        banks = [_sampled(blocks, blur) for blur in _BLURS]
+        self._banks = [(images, images**2) for images in banks]
+        self._patterned = banks[0].std(axis=1).max(axis=0) > 0.03
 
     def read(self, scan: Scan, colour: Array, boxes: list[Box]) -> list[Reading]:
         """A cube for each box. One whose faces do not settle its identity has no label."""
@@ -94,8 +102,8 @@ class FaceReader:
                     side.weight * np.log(misfit + _FLOOR).reshape(-1, 24)[:, _SHOWN[side.index]]
                 )
             weight = sum(side.weight for side in visible)
-            misfit = np.exp(scores.min() / weight) - _FLOOR if weight else 1.0
-            readings.append(self._decide(box, scores, misfit))
+            best = float(np.exp(scores.min() / weight) - _FLOOR) if weight else 1.0
+            readings.append(self._decide(box, scores, best))
         return self._without_repeats(readings)
 
     def _decide(self, box: Box, scores: Array, misfit: float) -> Reading:
@@ -127,13 +135,13 @@ class FaceReader:
         """
         gains = []
         for side in sides:
-            misfit, _ = side.fit(np.ones(3, np.float32))
+            misfit, _ = side.fit(_WHITE)
             best = misfit.argmin()
             if self._patterned[best] and misfit[best] < _MAX_MISFIT and side.weight > 0.5:
                 seen = side.seen_image[:, len(_SHIFTS) // 2, best]
                 gains.append((side.normal, seen / (side.image_image[:, best] + 1e-6)))
         if not gains:
-            return np.ones(3, np.float32), []
+            return _WHITE, []
         light = np.median([gain / gain.mean() for _, gain in gains], axis=0)
         return light, [(normal, float(gain.mean())) for normal, gain in gains]
 
@@ -161,12 +169,15 @@ class FaceReader:
             face = cv2.GaussianBlur(face.astype(np.float32) / 255, (0, 0), 1.0)
             seen = face.reshape(-1, 3).T[:, _SHIFTED] * mask
             weight = float(mask.mean() ** 1.5 * min(1.0, narrowest / 20))
-            sums = (
-                (seen**2).sum(axis=2),
-                np.ascontiguousarray(seen) @ self._images,
-                mask @ self._squares,
-            )
-            sides.append(_Side(index, normal, weight, *sums))
+            seen, tried = np.ascontiguousarray(seen), []
+            for images, squares in self._banks:
+                side = _Side(
+                    index, normal, weight, (seen**2).sum(axis=2), seen @ images, mask @ squares
+                )
+                tried.append((side.fit(_WHITE)[0].min(), side))
+                if tried[-1][0] < _SHARP_ENOUGH:
+                    break
+            sides.append(min(tried, key=lambda each: each[0])[1])
         return sides
 
 

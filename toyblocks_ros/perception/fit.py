@@ -25,7 +25,9 @@ def refine(scan: Scan, box: Box, others: list[Box], edge: float, reach: float) -
     table = ((scan.table.height - origin[2]) / rays[:, 2]).astype(np.float32)
     behind = np.minimum(first_hit(origin, rays, others, edge / 2), np.abs(table))
 
-    beside = [other.position for other in others if abs(other.position[2] - box.position[2]) < edge / 2]
+    beside = [
+        other.position for other in others if abs(other.position[2] - box.position[2]) < edge / 2
+    ]
 
     def improve(shifts: Array, turns: Array) -> bool:
         hits = entry(origin, rays, box.position + shifts, box.yaw + turns, edge / 2)
@@ -34,7 +36,10 @@ def refine(scan: Scan, box: Box, others: list[Box], edge: float, reach: float) -
             apart = np.linalg.norm((box.position + shifts)[:, None] - beside, axis=2)
             cost += _INTRUSION * (0.95 * edge - apart).clip(min=0).sum(axis=1)
         turn, shift = np.unravel_index(cost.argmin(), cost.shape)
-        box.position, box.yaw = box.position + shifts[shift], wrap_quarter(box.yaw + turns[turn])
+        box.position, box.yaw = (
+            box.position + shifts[shift],
+            wrap_quarter(box.yaw + turns.item(turn)),
+        )
         return bool(turn or shift)
 
     step = reach / 2
@@ -58,12 +63,12 @@ class Evidence(NamedTuple):
         return self.denies > max(0.06, 0.35 * self.agrees)
 
 
-def weigh(scan: Scan, box: Box, edge: float) -> Evidence:
-    """What the scan says of a cube, leaving out the rim where pixels mix."""
+def weigh(scan: Scan, box: Box, edge: float, core: float = 0.8) -> Evidence:
+    """What the scan says of the middle `core` of a cube. At the rim, pixels mix."""
     rays, depth = scan.around(box.position, 1.3 * edge, at_most=500)
     origin, centre, yaw = scan.view.origin, box.position[None], np.array([box.yaw])
-    core = np.isfinite(entry(origin, rays, centre, yaw, 0.4 * edge)[0, 0])
-    if not core.any():
+    inner = np.isfinite(entry(origin, rays, centre, yaw, core * edge / 2)[0, 0])
+    if not inner.any():
         return Evidence(0.0, 0.0)
-    beyond = depth[core] - entry(origin, rays[core], centre, yaw, edge / 2)[0, 0]
+    beyond = depth[inner] - entry(origin, rays[inner], centre, yaw, edge / 2)[0, 0]
     return Evidence(float(np.mean(np.abs(beyond) < TOLERANCE)), float(np.mean(beyond > TOLERANCE)))

@@ -27,7 +27,8 @@ def entry(origin: Array, rays: Array, centres: Array, yaws: Array, half: float) 
         x, y, z = vectors.T
         return [axis.astype(np.float32) for axis in (cos * x + sin * y, cos * y - sin * x, z[None])]
 
-    near, far = np.float32(0), np.float32(np.inf)
+    near: Array = np.zeros(1, np.float32)
+    far: Array = np.full(1, np.inf, np.float32)
     for offset, direction in zip(turned(centres - origin), turned(rays), strict=True):
         inverse = 1 / np.copysign(np.maximum(np.abs(direction), 1e-9), direction)[:, None]
         middle, reach = offset[:, :, None] * inverse, np.abs(inverse) * np.float32(half)

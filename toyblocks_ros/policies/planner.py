@@ -7,14 +7,17 @@ import numpy as np
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.messages import Instruction
 from toyblocks_ros.policies.levels import Context, GaveUp, Step
-from toyblocks_ros.policies.spots import free_spot, has_room
+from toyblocks_ros.policies.spots import free_spot, has_room, turning_spot
 from toyblocks_ros.world.layout import Cube, above
-from toyblocks_ros.world.orientations import about_z
+from toyblocks_ros.world.orientations import QuarterTurn, about_z, first_turn
 from toyblocks_ros.world.rules import Rules
 
 _ALIGNED = 0.012  # A block further off the one under it is placed again.
 _MAX_CLOSER_LOOKS = 10
-_MAX_PROBLEMS = 3
+_MAX_PROBLEMS = 5
+_EASY_TURNS: list[QuarterTurn] = ["rotate cw", "rotate ccw", "flip left", "flip right"]
+# These lean the gripper along the arm, which has the reach for that in mid-table alone.
+_FAR_TURNS: list[QuarterTurn] = ["flip forward", "flip backward"]
 _SURVEY = ((0.45, -0.2), (0.45, 0.2), (0.6, 0.1), (0.6, -0.1))
 
 
@@ -31,7 +34,7 @@ class Planner:
         self._looks: list[Array] = []
 
     async def decide(self, problem: str | None) -> Step:
-        self._problems = self._problems + 1 if problem else 0
+        self._problems += problem is not None
         if self._problems >= _MAX_PROBLEMS:
             raise GaveUp(problem)
         cubes = await self._perceive()
@@ -41,13 +44,21 @@ class Planner:
 
         edge = self._area.edge
         if tower and (extra := above(tower[-1], cubes, edge)):
-            return self._pick(extra[-1], f"it is in the way on {tower[-1].label}")
+            return self._pick(extra[-1], f"is in the way on {tower[-1].label}")
         if len(tower) == len(self._word):
             return Step("done", reason="the word stands")
         wanted = self._find(self._word[len(tower)], tower, cubes)
         if covering := above(wanted, cubes, edge):
-            return self._pick(covering[-1], f"it covers {wanted.label}")
-        return self._pick(wanted, "it comes next")
+            return self._pick(covering[-1], f"covers {wanted.label}")
+        if self._spells(wanted):
+            return self._pick(wanted, "comes next")
+        if problem or self._area.level(wanted.position):
+            return self._pick(wanted, "needs room to be turned")
+        goals = self._context.blocks.by_label[wanted.label or ""].spelling_orientations
+        turns = _EASY_TURNS if self._problems else _EASY_TURNS + _FAR_TURNS
+        turn = first_turn(about_z(-wanted.yaw) @ wanted.rotations[0], goals, turns)
+        self._carrying = wanted
+        return self._step(turn, wanted.position, f"{wanted.label} does not read upright")
 
     async def _perceive(self) -> list[Cube]:
         """Look, and look closer until the word's blocks are all read or there is nowhere left."""
@@ -69,7 +80,7 @@ class Planner:
         """Places whose closer view could change the next step, likeliest first."""
         ours = [cube for cube in cubes if cube.label in self._word]
         places = [cube.position for cube in ours if not cube.seen or self._unclear(cube)]
-        if Counter(self._word) - Counter(cube.label for cube in ours):
+        if Counter(self._word) - Counter(cube.label or "" for cube in ours):
             area = self._area
             places += [cube.position for cube in cubes if cube.label is None]
             stacked = [cube for cube in cubes if area.level(cube.position)]
@@ -111,15 +122,12 @@ class Planner:
         copies = [cube for cube in cubes if cube.label == label and cube not in tower]
         if not copies:
             raise GaveUp(f"block {label} is nowhere to be seen")
-        if not (usable := [cube for cube in copies if self._spells(cube)]):
-            raise GaveUp(
-                f"block {label} does not face the camera upright, and has to be turned over"
-            )
-        return min(usable, key=lambda cube: len(above(cube, cubes, self._area.edge)))
+        edge = self._area.edge
+        return min(copies, key=lambda cube: (not self._spells(cube), len(above(cube, cubes, edge))))
 
     def _pick(self, cube: Cube, why: str) -> Step:
         self._carrying = cube
-        return self._step("pick", cube.position, f"pick {cube.label or 'a block'}: {why}")
+        return self._step("pick", cube.position, f"{cube.label or 'a block'} {why}")
 
     def _put(self, cube: Cube, tower: list[Cube], cubes: list[Cube]) -> Step:
         area, name = self._area, cube.label or "the block"
@@ -129,12 +137,23 @@ class Planner:
         is_base = is_next and not tower
         self._base_moved |= is_base
         risen = [
-            Cube(area.centre(*base.position[:2], level), base.rotations, None)
+            Cube(base.position + (0, 0, level * area.edge), base.rotations, None)
             for base in tower[:1]
             for level in range(len(self._word))
         ]
-        spot = free_spot(cubes + risen, cube.position, area, len(self._word) if is_base else 1)
-        reason = f"{name} starts the tower" if is_base else f"{name} goes out of the way"
+        if is_base:
+            spot, reason = (
+                free_spot(cubes, cube.position, area, len(self._word)),
+                f"{name} starts the tower",
+            )
+        elif cube.label in self._word and not self._spells(cube):
+            # Its old place counts as taken, since turning it there may just have failed.
+            spot, reason = turning_spot([cube, *cubes, *risen], area), f"{name} has to be turned"
+        else:
+            spot, reason = (
+                free_spot(cubes + risen, cube.position, area, 1),
+                f"{name} goes out of the way",
+            )
         return self._step("place on table", spot - (0, 0, area.edge / 2), reason)
 
     def _step(self, instruction: Instruction, point: Array, reason: str) -> Step:

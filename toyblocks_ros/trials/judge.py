@@ -41,7 +41,9 @@ class Judge:
             cubes = await eyes.look_from_home()
         looked: list[Array] = []
         while True:
-            if miss := self._lenient.miss(self._start, cubes, gripper_width):
+            miss = self._lenient.miss(self._start, cubes, gripper_width)
+            # One block missed in one frame reads as a moved bystander, so that gets a second look.
+            if miss and (miss != "disturbed_bystander" or looked or not may_move):
                 return "failure", miss
             if not (doubt := self._strict.miss(self._start, cubes, gripper_width)):
                 return "success", None
@@ -52,7 +54,7 @@ class Judge:
                     looked.append(place)
                     break
             else:
-                return "unsure", doubt
+                return ("failure", miss) if miss else ("unsure", doubt)
             cubes = eyes.belief.cubes
 
     def _doubtful(self, cubes: list[Cube]) -> list[Array]:

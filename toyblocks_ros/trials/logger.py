@@ -95,6 +95,7 @@ class TrialLogger:
         await cell.sleep(_SETTLE)
         truth_cause = _audit(rules, first, cell.latest(topics.TRUTH))
         interventions = cell.latest(topics.CONTROL_STATUS).interventions
+        cause: str | None
         if ended in ("guard", "policy_error"):
             outcome, cause, truth_cause = "failure", ended, ended
         else:

@@ -86,9 +86,11 @@ def generate(
 
 def _draw_spot(rng: np.random.Generator, area: WorkArea, taken: list[np.ndarray]) -> np.ndarray:
     for _ in range(5000):
-        spot = rng.uniform(*zip(SPAWN_X, SPAWN_Y, strict=True)).round(3)
+        spot = np.round([rng.uniform(*SPAWN_X), rng.uniform(*SPAWN_Y)], 3)
         apart = all(np.abs(spot - other).max() >= area.edge + GAP for other in taken)
-        if apart and all(area.in_spawn_area(area.centre(*spot, level)) for level in (0, 1)):
+        if apart and all(
+            area.in_spawn_area(area.centre(spot[0], spot[1], level)) for level in (0, 1)
+        ):
             return spot
     raise InputError("no room for the blocks where this rig can reach and see. Check its table.")
 

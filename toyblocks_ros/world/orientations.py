@@ -4,6 +4,9 @@ The body frame is upstream's: the main glyph is on +y with +z up. Rotations are 
 the body to the robot's base, whose +x points at the front camera.
 """
 
+from collections.abc import Sequence
+from functools import reduce
+from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
@@ -33,6 +36,28 @@ def showing(face: Face, turns: int = 0) -> Array:
 
 
 ORIENTATIONS: Array = np.array([showing(face, turns) for face in FACES for turns in range(4)])
+
+QuarterTurn = Literal[
+    "flip forward", "flip backward", "flip left", "flip right", "rotate cw", "rotate ccw"
+]
+# Upstream's meanings: forward rolls the top towards the robot, and left towards the image's left.
+QUARTER_TURNS: dict[QuarterTurn, Array] = {
+    name: Rotation.from_rotvec(axis * np.pi / 2).as_matrix().round()
+    for name, axis in zip(get_args(QuarterTurn), (-_Y, _Y, _X, -_X, -_Z, _Z), strict=True)
+}
+
+
+def first_turn(square: Array, goals: Array, turns: Sequence[QuarterTurn]) -> QuarterTurn:
+    """The first of the fewest `turns` from an orientation to one of `goals` (n, 3, 3).
+
+    Turns about any two axes reach every orientation in four.
+    """
+    for count in range(1, 5):
+        for names in product(turns, repeat=count):
+            reached = reduce(lambda pose, name: QUARTER_TURNS[name] @ pose, names, square)
+            if angles_between(reached[None], goals).min() < np.pi / 4:
+                return names[0]
+    raise ValueError("the orientation is not square with the base axes")
 
 
 def angles_between(first: Array, second: Array) -> Array:
