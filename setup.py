@@ -1,6 +1,5 @@
 """One package for pip and for colcon."""
 
-import os
 import re
 from pathlib import Path
 
@@ -13,11 +12,14 @@ DATA = {f"{NAME}.share.{folder}": folder for folder in ("config", "policies", "c
 
 
 class BuildPy(build_py):
-    """Under colcon, note the checkout, so that the launch files can find its `.venv`."""
+    """Note the checkout, so that the launch files can find its `.venv`.
+
+    Only colcon runs `setup.py install`. A wheel from pip has no checkout to go back to.
+    """
 
     def run(self):
         super().run()
-        if os.environ.get("COLCON"):
+        if "install" in self.distribution.commands:
             (Path(self.build_lib) / NAME / "checkout.txt").write_text(str(HERE))
 
 

@@ -32,7 +32,8 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
     if summary.trials:
         console.print(
             f"{summary.successes} of {summary.trials} succeeded on the {summary.rig}: "
-            f"{summary.successes / summary.trials:.1%} (95% Wilson interval {low:.1%} to {high:.1%})",
+            f"{summary.successes / summary.trials:.1%} "
+            f"(95% Wilson interval {low:.1%} to {high:.1%})",
             style="bold",
         )
     console.print(

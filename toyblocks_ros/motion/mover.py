@@ -75,7 +75,7 @@ class Mover:
         return None
 
     async def go(self, goal: Array, cubes: Sequence[Cube], width: float | None = None) -> bool:
-        """Move to a pose, taking the fingers to `width` on the way. False if there is no safe way."""
+        """Move to a pose, and the fingers to `width` meanwhile. False if there is no safe way."""
         cell = self._cell
         path = self.plan(goal, cell.measured[7] if width is None else width, cubes)
         if path is None:

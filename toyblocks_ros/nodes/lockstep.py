@@ -29,7 +29,7 @@ _QOS = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _PATIENCE = 120.0  # Wall seconds for one tick of another node.
 
 
-def _ros_class(topic: topics.Topic[Any]) -> Any:
+def ros_class(topic: topics.Topic[Any]) -> Any:
     module, _, name = codec.ros_type(topic).rpartition("/")
     return getattr(import_module(module.replace("/", ".")), name)
 
@@ -48,13 +48,13 @@ class Lockstep:
             name, enable_rosout=False, start_parameter_services=False
         )
         self._publishers = {
-            topic: ros.create_publisher(_ros_class(topic), topic.name, _QOS)
+            topic: ros.create_publisher(ros_class(topic), topic.name, _QOS)
             for topic in topics.ALL
             if topic.publisher == name
         }
         self._arrived = {topic: deque[bytes]() for topic in topics.read_by(name, oracle)}
         for topic, queue in self._arrived.items():
-            ros.create_subscription(_ros_class(topic), topic.name, _into(queue), _QOS, raw=True)
+            ros.create_subscription(ros_class(topic), topic.name, _into(queue), _QOS, raw=True)
         self._done = ros.create_publisher(String, f"lockstep/{name}", _QOS)
         self._reports = {other: deque[String]() for other in topics.NODES if other != name}
         for other, reports in self._reports.items():

@@ -6,7 +6,7 @@ import secrets
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from toyblocks_ros.graph import topics
 from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import ROOT
 
+_LOCKS = ("_el", "_sl")  # The endings of a segment's exclusive and shared lock files.
 _GRACE = 5.0  # Seconds that a node gets to stop by itself.
 
 
@@ -42,7 +43,7 @@ def describe_graph(folder: Path) -> Graph:
     return Graph(
         run=folder,
         namespace=f"/toyblocks_{secrets.token_hex(4)}",
-        # Sourcing ROS sets the range to SUBNET, so an inherited value says nothing of the user's wish.
+        # Sourcing ROS sets the range to SUBNET, so an inherited value is no sign of a wish.
         environment={
             "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
@@ -85,10 +86,17 @@ def supervise(graph: Graph) -> None:
 
 
 def free_shared_memory() -> None:
-    """Remove the segments of killed nodes, as `fastdds shm clean` does: those that nobody has locked."""
-    for lock in Path("/dev/shm").glob("fast*_el"):
-        with suppress(OSError), lock.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            segment = lock.name.removesuffix("_el")
-            for name in (segment, f"sem.{segment}_mutex", lock.name):
-                lock.with_name(name).unlink(missing_ok=True)
+    """Remove the Fast DDS segments that killed nodes leave: those that nobody locks or maps."""
+    segments = [path for path in Path("/dev/shm").glob("fast*_*") if path.name[-3:] not in _LOCKS]
+    mapped = ""
+    for maps in Path("/proc").glob("[0-9]*/maps") if segments else ():
+        with suppress(OSError):
+            mapped += maps.read_text(errors="replace")
+    for segment in segments:
+        locks = [segment.with_name(segment.name + ending) for ending in _LOCKS]
+        with suppress(OSError), ExitStack() as held:
+            for lock in filter(Path.exists, locks):
+                fcntl.flock(held.enter_context(lock.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if str(segment) not in mapped:
+                for path in (segment, segment.with_name(f"sem.{segment.name}_mutex"), *locks):
+                    path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""How the processes of a run learn that it has to stop, and why. Needs the standard library alone."""
+"""How the processes of a run learn that it has to stop, and why. Standard library only."""
 
 import os
 import signal

@@ -17,7 +17,7 @@ BUILT_IN = {
 
 
 class Card(files.Entry):
-    """Each level is a built-in name or `module:Class`. `latency` is the seconds a decision takes."""
+    """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds."""
 
     version: files.Version
     high_level: str

@@ -60,11 +60,11 @@ class Skills:
                 upright or list(self._grasps(cube, list(product(_GRASP_YAWS, _LEANS))))
             )
             await self._withdraw()
-        else:
+        elif step.instruction != "done":
             await self._turn(cube, QUARTER_TURNS[step.instruction])
 
     def _on_top(self, support: Cube) -> Array:
-        """Over the stack's lowest block, so that an error of calibration does not add up to a lean."""
+        """Over the stack's lowest block, so that calibration error does not add up to a lean."""
         cubes, edge = self._eyes.belief.cubes, self._area.edge
         stack = [support, *(cube for cube in cubes if support in above(cube, cubes, edge))]
         lean = min(stack, key=lambda cube: cube.position[2]).position - support.position
@@ -78,7 +78,7 @@ class Skills:
         for yaw in _GRASP_YAWS:
             leans = [0.0]
             if turn[2, 2] == 0:  # The fingers have to travel along the axis of the flip.
-                spin, roll = 0.0, _QUARTER * round(turn[:, 2] @ about_z(yaw)[:, 0])
+                spin, roll = 0.0, _QUARTER * round(float(turn[:, 2] @ about_z(yaw)[:, 0]))
                 leans = [-roll * share for share in (0.5, 0.35, 0.65)] if roll else []
             for hold in self._grasps(cube, [(yaw, lean) for lean in leans], depths=1):
                 if any(self._releases(hold.grip, cube.position, turn, spin, roll)):
@@ -115,7 +115,7 @@ class Skills:
     ) -> Iterator[_Hold]:
         """The holds that leave the block at `centre`, as near square as there is room for.
 
-        The block is turned by `turn`, which for the gripper is a yaw of `spin` and a pitch of `roll`.
+        The block turns by `turn`, which for the gripper is a yaw of `spin` and a pitch of `roll`.
         """
         cube, edge = grip.cube, self._area.edge
         others = [other for other in self._eyes.belief.cubes if other is not cube]
@@ -129,7 +129,7 @@ class Skills:
                     yield _Hold(room - 0.01 * abs(yaw), Grip(placed, goal), width)
 
     def _openings(self, goal: Array, others: list[Cube]) -> Iterator[tuple[float, float]]:
-        """The widths that fit at a pose, each with its least gap to the block or to anything else."""
+        """The widths that fit at a pose, each with its least gap to the block or all else."""
         for opening in _OPENINGS:
             width = self._area.edge + opening
             if (

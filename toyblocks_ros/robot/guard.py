@@ -45,11 +45,13 @@ class Guard:
         self._high += (_BESIDE_TABLE, _BESIDE_TABLE, _ABOVE_TABLE)
         self.position = start.copy()
         self.velocity = np.zeros(8)
+        self._goal = start[:7].copy()
 
     def brake(self) -> None:
         """Slow the arm as fast as allowed. The gripper keeps its command, and so its block."""
         speed = self.velocity[:7]
         self._move(speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE), self.position[7])
+        self._goal = self.position[:7]
 
     def follow(self, target: Array, measured: Array) -> str | None:
         """Move towards `target`, and name the limit that altered it.
@@ -67,13 +69,14 @@ class Guard:
             return kept
 
         goal = limited("joint_range", target[:7], fr3.LOWER, fr3.UPPER)
-        goal = limited("step", goal, measured[:7] - MAX_STEP, measured[:7] + MAX_STEP)
-        wanted = (goal - arm) / fr3.DT
-        speed = limited("speed", wanted, -fr3.MAX_SPEED, fr3.MAX_SPEED)
+        # Keep pace with the goal, and make up any lag no faster than can be braked again.
+        lag, pace, self._goal = self._goal - arm, (goal - self._goal) / fr3.DT, goal
+        catching_up = _stoppable(np.abs(lag))
+        speed = pace + limited("acceleration", lag / fr3.DT, -catching_up, catching_up)
+        reach = (measured[:7] - arm + np.outer([-1, 1], MAX_STEP)) / fr3.DT
+        speed = limited("step", speed, *reach)
+        speed = limited("speed", speed, -fr3.MAX_SPEED, fr3.MAX_SPEED)
         speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)
-        if limit:  # Catching up must not overshoot.
-            top = _stoppable(np.abs(goal - arm))
-            speed = np.where(np.abs(speed - wanted) > _EXACT, speed.clip(-top, top), speed)
         ends = -_stoppable(arm - fr3.LOWER), _stoppable(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)
         speed = speed.clip(before - _SPEED_CHANGE, before + _SPEED_CHANGE)

@@ -9,7 +9,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.model import robot_spec
 
-# Joint 3 stays at its given angle, so that a pose has one nearby solution and the elbow never drifts.
+# Joint 3 keeps its angle, so that a pose has one nearby solution and the elbow never drifts.
 _FREE = np.array([0, 1, 3, 4, 5, 6])
 _LIMIT_MARGIN = 0.03
 # Centre and half size, in the gripper base's frame, of the fingers with a block between them.

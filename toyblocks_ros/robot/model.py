@@ -14,7 +14,7 @@ from toyblocks_ros.arrays import Array
 GRIPPER = "gripper/"
 VISIBLE, COLLIDING = 2, 3  # Geom groups, as both Menagerie models number them.
 _TRIANGLES = 350  # For each gripper mesh: software rendering pays for every one.
-# Each pad swings on a link that leans outwards when open: its length, lean and distance from the axis.
+# Each pad swings on a link that leans outwards when open: its length, lean and offset.
 _LINK, _LEAN, _INSET = 0.0575, 0.7, 0.0055
 _STL = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("flags", "<u2")])
 

@@ -42,7 +42,8 @@ class Run:
             folder.mkdir(parents=True)
         except FileExistsError:
             raise InputError(
-                f"--out: {folder} already exists. Name a new folder, or add --resume to go on with it."
+                f"--out: {folder} already exists. "
+                "Name a new folder, or add --resume to go on with it."
             ) from None
         except OSError as error:
             raise InputError(

@@ -20,7 +20,7 @@ VIDEO_WIDTH = 480
 
 
 class TwinCamera:
-    """Renders only when asked. Noise is seeded by trial, camera and tick, so asking changes nothing."""
+    """Renders when asked. Noise is seeded by trial, camera and tick, so asking changes nothing."""
 
     def __init__(
         self, name: CameraName, rig: Rig, calibration: Calibration, renderer: Renderer

@@ -57,7 +57,7 @@ class Rules:
         return "still_moving" if moving else None
 
     def bystanders(self, start: Sequence[Cube]) -> list[Cube]:
-        """The blocks that must stay put: all but the word's, and those that start on top of them."""
+        """The blocks that must stay put: all but the word's and those that start on them."""
         targets = [cube for cube in start if cube.label in self.word]
         covering = [other for cube in targets for other in above(cube, start, self.blocks.edge)]
         return [cube for cube in start if cube not in targets and cube not in covering]

@@ -1,0 +1,135 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.prepare import load_rig
+from toyblocks_ros.trials.setup import work_area
+from toyblocks_ros.world.blocks import BlockSet
+
+HERE = Path(__file__).parent
+
+SHORT_SCENE = """
+  - word: {word}
+    time_limit: {limit}
+    blocks:
+      - {{block: C, x: 0.50, y: -0.12, yaw_deg: 10}}
+      - {{block: U, x: 0.48, y: 0.00, yaw_deg: -15}}
+      - {{block: P, x: 0.52, y: 0.12}}
+      - {{block: red, x: 0.58, y: 0.22}}
+"""
+
+
+class Toyblocks:
+    """The real command, in a folder of its own, with the test policies on its path."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+        self.environment = os.environ | {"PYTHONPATH": path}
+
+    def start(self, *arguments):
+        command = [sys.executable, "-m", "toyblocks_ros", *map(str, arguments)]
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+
+    def __call__(self, *arguments):
+        return self.finish(self.start(*arguments))
+
+    def finish(self, process):
+        out, err = process.communicate(timeout=300)
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def spell(self, *arguments, out="run"):
+        """The summary of a run that has to end well."""
+        result = self("spell", *arguments, "--out", out, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def trials(self, out="run"):
+        lines = (self.folder / out / "trials.jsonl").read_text().splitlines()
+        return [json.loads(line) for line in lines]
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return name
+
+    def scenes(self, *words, limit=60):
+        """A file of roomy scenes with C, U, P and a red bystander."""
+        body = "".join(SHORT_SCENE.format(word=word, limit=limit) for word in words)
+        return self.write("scenes.yaml", f"version: 1\nscenes:{body}")
+
+    def card(self, high_level, low_level="skills"):
+        return self.write(
+            "card.yaml", f"{{version: 1, high_level: '{high_level}', low_level: '{low_level}'}}"
+        )
+
+    def wait_for_log(self, process, name, size=2_000_000):
+        """Until a trial is well under way: its log has grown past the first looks."""
+        path, deadline = self.folder / "run" / name, time.monotonic() + 120
+        while not path.exists() or path.stat().st_size < size:
+            assert process.poll() is None, process.communicate()
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def nodes(self):
+        """The live node processes of this folder's runs, by name."""
+        found = {}
+        for process in psutil.process_iter(["cmdline"]):
+            words = process.info["cmdline"] or []
+            if "toyblocks_ros.nodes" in words and any(str(self.folder) in word for word in words):
+                found[words[words.index("toyblocks_ros.nodes") + 1]] = process
+        return found
+
+
+@pytest.fixture
+def toyblocks(tmp_path):
+    command = Toyblocks(tmp_path)
+    yield command
+    for process in command.nodes().values():
+        process.kill()
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """Two short trials, run in process."""
+    command = Toyblocks(tmp_path_factory.mktemp("finished"))
+    command.spell("--scenes", command.scenes("UP", "CU"), "--in-process", "--seed", 5)
+    return command.folder / "run"
+
+
+@pytest.fixture(scope="session")
+def blocks():
+    return BlockSet.load(locate("blocks", "toyblocks"))
+
+
+@pytest.fixture(scope="session")
+def twin():
+    return load_rig("twin")
+
+
+@pytest.fixture(scope="session")
+def area(twin, blocks):
+    return work_area(*twin, blocks.edge)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = Path(os.environ.get("TOYBLOCKS_TEST_DATA", ""))
+    if not (folder / "real-blocks").is_dir():
+        pytest.skip("TOYBLOCKS_TEST_DATA names no folder of recorded data")
+    return folder

@@ -1,0 +1,69 @@
+"""Policies that go wrong in known ways. Cards in the tests name them as `module:Class`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from toyblocks_ros.motion.poses import reaching
+from toyblocks_ros.policies.levels import Step
+from toyblocks_ros.policies.planner import Planner
+
+
+class Idle:
+    def __init__(self, context):
+        self.context = context
+
+    async def decide(self, problem):
+        return Step("done")
+
+
+class Stalled(Idle):
+    async def decide(self, problem):
+        await self.context.cell.sleep(1000)
+
+
+class Broken(Idle):
+    async def decide(self, problem):
+        return 1 / 0
+
+
+class Backwards(Planner):
+    def __init__(self, context):
+        super().__init__(replace(context, word=context.word[::-1]))
+
+
+class Clumsy(Planner):
+    """Spells the word, and then shoves the red block with its closed fingers."""
+
+    async def decide(self, problem):
+        step = await super().decide(problem)
+        if step.instruction == "done":
+            mover, cubes = self._context.mover, self._context.eyes.belief.cubes
+            red = next(cube for cube in cubes if cube.label == "red")
+            await mover.go(reaching(red.position - (0.06, 0, 0), 0.01, 0, 0), cubes, width=0)
+            for x in np.linspace(-0.055, 0.01, 8):
+                await self._slide(reaching(red.position + (x, 0, 0), 0.01, 0, 0))
+            await mover.go(reaching(red.position + (0, 0, 0.2), 0, 0, 0), [])
+            await mover.fingers(0.085)
+        return step
+
+    async def _slide(self, goal):
+        joints = self._context.mover.joints_for(goal)
+        cell = self._context.cell
+        await cell.execute(np.linspace(cell.commanded, [*joints, 0], 6))
+
+
+class Diving(Idle):
+    """Drives the arm at the table."""
+
+    async def decide(self, problem):
+        cell = self.context.cell
+        await cell.execute(np.linspace(cell.commanded, cell.commanded + np.eye(8)[1] * 2, 100))
+        return Step("done")
+
+
+class Peeking(Idle):
+    async def decide(self, problem):
+        from toyblocks_ros.graph import topics
+
+        return self.context.cell.latest(topics.TRUTH)
