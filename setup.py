@@ -8,7 +8,9 @@ from setuptools.command.build_py import build_py
 
 NAME = "toyblocks_ros"
 HERE = Path(__file__).resolve().parent
-DATA = {f"{NAME}.share.{folder}": folder for folder in ("config", "policies", "calibration")}
+# `colcon build --symlink-install` runs this from a folder without the data, and needs none copied.
+FOLDERS = [folder for folder in ("config", "policies", "calibration") if Path(folder).is_dir()]
+DATA = {f"{NAME}.share.{folder}": folder for folder in FOLDERS}
 
 
 class BuildPy(build_py):

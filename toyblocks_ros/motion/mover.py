@@ -1,13 +1,13 @@
 """Moving the gripper among the blocks: up, across and down."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.motion.clearance import HORIZON, Clearance, Grip
-from toyblocks_ros.motion.paths import targets_for, trace
+from toyblocks_ros.motion.paths import sweep, targets_for, trace
 from toyblocks_ros.motion.poses import gripper_bases, pose_at
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.world.layout import Cube
@@ -34,7 +34,7 @@ class Mover:
     def joints_for(self, goal: Array) -> Array | None:
         """The joints at a pose, if the arm reaches it."""
         bearing = np.arctan2(goal[1], goal[0])
-        guess = np.array([bearing, 0.3, self._cell.commanded[2], -2.2, 0, 2.5, bearing - goal[3]])
+        guess = np.array([bearing, 0.3, 0, -2.2, 0, 2.5, bearing - goal[3]])
         return self._cell.kinematics.inverse(gripper_bases(goal[None])[0], guess)
 
     def room_at(self, goal: Array, width: float, cubes: Sequence[Cube]) -> float:
@@ -57,22 +57,35 @@ class Mover:
 
     def plan(self, goal: Array, width: float, cubes: Sequence[Cube]) -> Array | None:
         """A path to a pose that nowhere comes closer to anything than its own two ends do."""
-        start = self.pose
-        clear = self.safe_height(start, goal, cubes)
-        for blend, lift in ((0.6, 0.0), (0.3, 0.03), (0.0, 0.06)):
-            over_start, over_goal = start.copy(), goal.copy()
-            for over in (over_start, over_goal):
-                if over[2] < clear:
-                    over[2] = max(clear, over[2] + _STRAIGHT) + lift
-            corners = np.array([start, over_start, over_goal, goal])
-            if np.abs(np.delete(goal - start, 2)).max() < 1e-3:
-                corners = corners[[0, 3]]
-            path = trace(self._cell.kinematics, self._cell.commanded, corners, blend)
+        for path in self._ways(goal, cubes):
             if path is not None:
                 gaps = self._clearance.least(path, width, cubes, self.grip)
                 if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
                     return path
         return None
+
+    def _ways(self, goal: Array, cubes: Sequence[Cube]) -> Iterator[Array | None]:
+        """Paths to try, quickest first."""
+        kinematics, joints, start = self._cell.kinematics, self._cell.commanded, self.pose
+        if np.abs(np.delete(goal - start, 2)).max() < 1e-3:
+            yield trace(kinematics, joints, np.array([start, goal]), 0)
+            return
+        clear = self.safe_height(start, goal, cubes)
+
+        def over(pose: Array, lift: float) -> Array:
+            rise = max(clear - pose[2], _STRAIGHT) + lift if pose[2] < clear else 0
+            return pose + (0, 0, rise, 0, 0, 0)
+
+        for blend, lift in ((0.6, 0.0), (0.3, 0.03), (0.0, 0.06)):
+            corners = np.array([start, over(start, lift), over(goal, lift), goal])
+            yield trace(kinematics, joints, corners, blend)
+        # Straight lines fail where they cross the wrist's singularity. Joint space does not.
+        if (end := self.joints_for(goal)) is not None:
+            for lift in (0.03, 0.0):
+                up = trace(kinematics, joints, np.array([start, over(start, lift)]), 0)
+                down = trace(kinematics, end, np.array([goal, over(goal, lift)]), 0)
+                if up is not None and down is not None:
+                    yield np.vstack([up, sweep(up[-1], down[-1]), down[::-1]])
 
     async def go(self, goal: Array, cubes: Sequence[Cube], width: float | None = None) -> bool:
         """Move to a pose, and the fingers to `width` meanwhile. False if there is no safe way."""

@@ -15,6 +15,16 @@ _HEADROOM = 0.8
 _JUMP = 0.35  # A joint that moves further in one tick has changed to another solution.
 
 
+def _minimum_jerk(share: Array) -> Array:
+    return share**3 * (10 - 15 * share + 6 * share**2)
+
+
+def sweep(start: Array, end: Array) -> Array:
+    """Joints (n, 7), one row a tick, along a straight line in joint space."""
+    seconds = 0.6 + np.abs(end - start).max()
+    return start + np.outer(_minimum_jerk(np.linspace(0, 1, fr3.ticks(seconds))), end - start)
+
+
 def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) -> Array | None:
     """Joints (n, 7), one row a tick, along poses (m, 6), or None where the arm cannot follow.
 
@@ -31,7 +41,7 @@ def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) ->
     starts = np.append(0, np.cumsum(durations[:-1] - overlaps))
     end = (starts + durations).max()
     share = ((np.linspace(0, end, fr3.ticks(end) + 3)[:, None] - starts) / durations).clip(0, 1)
-    poses = corners[0] + (share**3 * (10 - 15 * share + 6 * share**2)) @ legs
+    poses = corners[0] + _minimum_jerk(share) @ legs
 
     path = [start[:7]] * 2
     for goal in gripper_bases(poses[1:]):
