@@ -84,7 +84,8 @@ class Mover:
             for lift in (0.03, 0.0):
                 up = trace(kinematics, joints, np.array([start, over(start, lift)]), 0)
                 down = trace(kinematics, end, np.array([goal, over(goal, lift)]), 0)
-                if up is not None and down is not None:
+                up = joints[None, :7] if up is None else up  # Outstretched, it cannot rise.
+                if down is not None:
                     yield np.vstack([up, sweep(up[-1], down[-1]), down[::-1]])
 
     async def go(self, goal: Array, cubes: Sequence[Cube], width: float | None = None) -> bool:

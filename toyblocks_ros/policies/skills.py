@@ -22,6 +22,7 @@ _FINGERS_BELOW_TOP = (0.7, 0.5, 0.35)  # In edges.
 _PLACING_YAWS = np.radians([0, 12, -12, 24, -24])
 _RELEASE_GAP = 0.002
 _ENOUGH_ROOM = 0.008
+_HEADROOM = 0.09  # How far the gripper must be able to rise from a hold.
 _TRIES = 6
 _OUT_OF_SIGHT = 0.19  # Above the table, where the gripper hides little from the front camera.
 
@@ -130,6 +131,8 @@ class Skills:
 
     def _openings(self, goal: Array, others: list[Cube]) -> Iterator[tuple[float, float]]:
         """The widths that fit at a pose, each with its least gap to the block or all else."""
+        if self._mover.joints_for(goal + (0, 0, _HEADROOM, 0, 0, 0)) is None:
+            return
         for opening in _OPENINGS:
             width = self._area.edge + opening
             if (

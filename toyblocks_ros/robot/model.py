@@ -52,6 +52,16 @@ def robot_spec() -> mujoco.MjSpec:
         mass=0.06,
         group=COLLIDING,
     )
+    spec.body(f"{GRIPPER}base_mount").add_geom(
+        name="bracket",
+        type=mujoco.mjtGeom.mjGEOM_BOX,
+        pos=(0.012, 0.045, -0.005),
+        size=(0.012, 0.02, 0.002),
+        mass=0,
+        contype=0,
+        conaffinity=0,
+        rgba=(0.15, 0.15, 0.15, 1),
+    )
     return spec
 
 
