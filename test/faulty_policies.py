@@ -1,6 +1,9 @@
 """Policies that go wrong in known ways. Cards in the tests name them as `module:Class`."""
 
+import sys
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +28,24 @@ class Stalled(Idle):
 class Broken(Idle):
     async def decide(self, problem):
         return 1 / 0
+
+
+class Quitting(Idle):
+    async def decide(self, problem):
+        print("Goodbye")
+        sys.exit(0)
+
+
+class Flat(Idle):
+    async def decide(self, problem):
+        await self.context.cell.execute([list(self.context.cell.commanded)])
+        await self.context.cell.execute(self.context.cell.commanded)
+
+
+class Blocked(Idle):
+    async def decide(self, problem):
+        Path("blocked").touch()
+        time.sleep(1000)
 
 
 class Backwards(Planner):

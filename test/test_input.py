@@ -116,10 +116,38 @@ def test_resuming_takes_the_same_options_and_refuses_others(tmp_path):
         resume=True,
     )
     assert prepare(again).setup == first.setup
-    with pytest.raises(InputError, match="other policy, seed"):
+    with pytest.raises(InputError, match="other policy, policy code, seed"):
         prepare(Options(policy="oracle", seed=5, out=first.folder, resume=True))
     with Run(first.folder).claimed(), pytest.raises(InputError, match="in use"):
         prepare(again)
+
+
+def test_a_level_that_is_unusable_or_has_changed_is_refused(toyblocks):
+    toyblocks.environment["PYTHONPATH"] = str(toyblocks.folder)
+    spell = [
+        "spell",
+        "UP",
+        "--policy",
+        toyblocks.card("mine:Level"),
+        "--out",
+        "run",
+        "--in-process",
+    ]
+    for source, says in [
+        ("class Level(", "SyntaxError"),
+        ("class Level: pass", "async def decide"),
+    ]:
+        toyblocks.write("mine.py", source)
+        result = toyblocks(*spell)
+        assert (result.returncode, says in result.stderr, "card.yaml" in result.stderr) == (
+            2,
+            True,
+            True,
+        )
+    toyblocks.write("mine.py", "class Level:\n    async def decide(self, problem): pass")
+    assert toyblocks(*spell).returncode == 0
+    toyblocks.write("mine.py", "class Level:\n    async def decide(self, problem): return")
+    assert "other policy code" in toyblocks(*spell, "--resume").stderr
 
 
 @pytest.mark.parametrize(

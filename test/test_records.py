@@ -9,6 +9,7 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from rosbags.highlevel import AnyReader
 
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import codec, topics
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.log import read_attachments, read_log
@@ -75,6 +76,18 @@ def test_a_log_cut_anywhere_reads_as_interrupted_and_yields_what_is_whole(finish
     assert counts == sorted(counts)
     assert counts[-1] > 50
 
+    Run(folder).mend("cut")
+    with AnyReader([folder / LOG]) as bag:
+        assert bag.topics["/joint_states"].msgcount == counts[-1]
+
+
+def test_a_damaged_log_is_not_taken_for_a_short_one(finished_run, tmp_path):
+    data = bytearray((finished_run / LOG).read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    (tmp_path / LOG).write_bytes(data)
+    with pytest.raises(ToyblocksError, match="damaged"):
+        list(read_log(tmp_path / LOG))
+
 
 def test_trials_jsonl_is_rebuilt_from_the_logs(finished_run, tmp_path):
     folder = shutil.copytree(finished_run, tmp_path / "run")
@@ -90,6 +103,7 @@ def test_trials_jsonl_is_rebuilt_from_the_logs(finished_run, tmp_path):
         ([[False]] * 10, (0, 0.2775)),
         ([[False] * 5] * 10, (0, 0.2775)),
         ([[True] * wins + [False] * (5 - wins) for wins in (5, 5, 4, 1, 0, 0)], (0.1931, 0.8069)),
+        ([[True] * 15 + [False] * 15], (0.3315, 0.6685)),
         ([], (0, 1)),
     ],
 )

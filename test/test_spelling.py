@@ -1,5 +1,8 @@
 """Whole trials in process: the policies, and the judge against the twin's truth."""
 
+import signal
+import time
+
 import pytest
 
 
@@ -70,6 +73,8 @@ def test_a_block_that_the_front_camera_cannot_see_is_found_with_the_wrist(toyblo
         ("Clumsy", "disturbed_bystander", "done"),
         ("Diving", "guard", "guard"),
         ("Broken", "policy_error", "policy_error"),
+        ("Quitting", "policy_error", "policy_error"),
+        ("Flat", "policy_error", "policy_error"),
         ("Peeking", "policy_error", "policy_error"),
     ],
 )
@@ -80,6 +85,33 @@ def test_a_faulty_policy_scores_nothing_for_the_right_cause(toyblocks, policy, c
     assert (summary["trials"], summary["successes"], summary["causes"]) == (1, 0, {cause: 1})
     (trial,) = toyblocks.trials()
     assert (trial["truth"], trial["truth_cause"], trial["ended"]) == (False, cause, ended)
+
+
+def test_a_tower_that_touches_another_stack_is_not_failed(toyblocks):
+    blocks = (
+        "{block: P, x: 0.52, y: 0}, {block: U, on: P}, {block: C, on: U}, "
+        "{block: red, x: 0.52, y: 0.0405}, {block: blue, on: red}"
+    )
+    scenes = toyblocks.write(
+        "s.yaml", f"{{version: 1, scenes: [{{word: CUP, blocks: [{blocks}]}}]}}"
+    )
+    card = toyblocks.card("faulty_policies:Idle")
+    summary = toyblocks.spell("--scenes", scenes, "--policy", card, "--repeats", 8, "--in-process")
+    assert (summary["truth_successes"], summary["causes"]) == (8, {})
+    assert summary["successes"] >= 7
+
+
+def test_a_second_ctrl_c_breaks_into_a_stuck_policy(toyblocks):
+    card = toyblocks.card("faulty_policies:Blocked")
+    process = toyblocks.start("spell", "UP", "--policy", card, "--in-process", "--out", "run")
+    while not (toyblocks.folder / "blocked").exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    time.sleep(1.2)
+    process.send_signal(signal.SIGINT)
+    assert toyblocks.finish(process).returncode == 1
+    assert [trial["outcome"] for trial in toyblocks.trials()] == ["interrupted"]
 
 
 def test_workers_and_order_do_not_change_a_trial(toyblocks, finished_run):

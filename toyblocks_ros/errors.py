@@ -18,7 +18,7 @@ class InputError(ToyblocksError):
     status = 2
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """An error as one message. One that was not foreseen also gives its type and place."""
     if isinstance(error, ToyblocksError | OSError):
         return str(error)

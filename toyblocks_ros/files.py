@@ -94,6 +94,6 @@ def _describe(error: ErrorDetails) -> str:
         "value_error": error["msg"].removeprefix("Value error, "),
         "missing": "missing. Add it.",
         "float_parsing": f"{typed} is not a number. Write it like 0.45, with a point and no unit.",
-        "model_type": f"expected `key: value` pairs, not {typed}.",
+        "model_type": "empty, or not `key: value` pairs. Compare it with the manual's example.",
     }.get(error["type"], f"{typed} is not valid. {error['msg']}.")
     return "".join(f", {place}" for place in places) + f": {problem}"

@@ -70,10 +70,10 @@ def spell(
         from toyblocks_ros.nodes.in_process import run_in_process
 
         run_in_process(run, workers)
-    conclude(run.folder, json)
+    conclude(run.folder, json, shared_memory=through_ros)
 
 
-def conclude(folder: Path, json: JsonOption = False) -> None:
+def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True) -> None:
     """Tidy up after a run's processes, and print what it came to."""
     import shlex
 
@@ -87,7 +87,8 @@ def conclude(folder: Path, json: JsonOption = False) -> None:
         cause = stop.cause
         run.mend(cause)
         stop.clear()
-    free_shared_memory()
+    if shared_memory:
+        free_shared_memory(since=(folder / "run.json").stat().st_mtime)
     summary = summarise(run)
     if json:
         print(summary.model_dump_json())

@@ -29,11 +29,13 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         )
     console.print(table)
     low, high = summary.interval
+    scenes = len({verdict.scene for verdict in verdicts if verdict.success is not None})
+    repeats = ", allowing for repeated scenes" if 1 < scenes < summary.trials else ""
     if summary.trials:
         console.print(
             f"{summary.successes} of {summary.trials} succeeded on the {summary.rig}: "
             f"{summary.successes / summary.trials:.1%} "
-            f"(95% Wilson interval {low:.1%} to {high:.1%})",
+            f"(95% Wilson interval {low:.1%} to {high:.1%}{repeats})",
             style="bold",
         )
     console.print(

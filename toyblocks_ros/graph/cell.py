@@ -115,6 +115,9 @@ class Cell:
 
     async def execute(self, targets: Array) -> None:
         """Play targets (n, 8), one a tick, and return when the last has been sent."""
+        targets = np.array(targets, float)
+        if targets.ndim != 2:
+            raise ValueError(f"targets are rows of joints, not an array of shape {targets.shape}")
         times = np.arange(1, len(targets) + 1) * fr3.TICK
         self.outbox.put(self.own.trajectory, Trajectory(self.now, self.lease, times, targets))
         await self.sleep((len(targets) + 1) * fr3.DT)

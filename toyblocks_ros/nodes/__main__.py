@@ -10,12 +10,14 @@ from toyblocks_ros.nodes.stopping import Stop
 
 
 def main(name: str, folder: str, *ros_arguments: str) -> int:
-    stop = Stop(Path(folder))
+    stop = Stop(Path(folder), child=True)
     with (
         stop.listening()
     ):  # Before the slow imports, so that an early Ctrl-C is as clean as a late one.
         try:
             _serve(name, Path(folder), list(ros_arguments), stop)
+        except KeyboardInterrupt:
+            pass
         except Exception as error:
             stop.blame(f"{name}: {describe(error)}")
             return 1

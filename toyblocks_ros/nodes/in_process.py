@@ -1,8 +1,9 @@
 """The whole graph in one process, with no ROS: the same nodes, ticked in turn."""
 
 import multiprocessing
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from itertools import count
 from multiprocessing.connection import wait
@@ -29,10 +30,14 @@ def run_in_process(run: Run, workers: int = 1) -> None:
             _share(run.folder, [trials[n::workers] for n in range(min(workers, len(trials)))])
 
 
-def _work(folder: Path, trials: Sequence[Trial]) -> None:
-    run, stop = Run(folder), Stop(folder)
+def _work(folder: Path, trials: Sequence[Trial], child: bool = False) -> None:
+    run, stop = Run(folder), Stop(folder, child)
     nodes = {}
-    with stop.listening(), Wiring(run, trials, partial(show_progress, run)) as wiring:
+    with (
+        stop.listening(),
+        redirect_stdout(sys.stderr),
+        Wiring(run, trials, partial(show_progress, run)) as wiring,
+    ):
         reads = {
             name: set(topics.read_by(name, run.setup.policy.sees_truth)) for name in topics.NODES
         }
@@ -44,7 +49,7 @@ def _work(folder: Path, trials: Sequence[Trial]) -> None:
                 if stop.asked:
                     break
                 sent = [node.tick(now, _deliver(sent, reads[name])) for name, node in nodes.items()]
-        except Finished:
+        except (Finished, KeyboardInterrupt):
             pass
         except Exception as error:
             stop.blame(describe(error))
@@ -64,7 +69,7 @@ def _deliver(sent: list[Mail], wanted: set[topics.Topic[object]]) -> Mail:
 
 def _share(folder: Path, shares: list[list[Trial]]) -> None:
     stop, context = Stop(folder), multiprocessing.get_context("spawn")
-    running = [context.Process(target=_work, args=(folder, share)) for share in shares]
+    running = [context.Process(target=_work, args=(folder, share, True)) for share in shares]
     with stop.listening():
         for worker in running:
             worker.start()

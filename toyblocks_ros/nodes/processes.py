@@ -85,8 +85,8 @@ def supervise(graph: Graph) -> None:
                 process.wait()
 
 
-def free_shared_memory() -> None:
-    """Remove the Fast DDS segments that killed nodes leave: those that nobody locks or maps."""
+def free_shared_memory(since: float) -> None:
+    """Remove the Fast DDS segments of killed nodes: recent ones that nobody locks or maps."""
     segments = [path for path in Path("/dev/shm").glob("fast*_*") if path.name[-3:] not in _LOCKS]
     mapped = ""
     for maps in Path("/proc").glob("[0-9]*/maps") if segments else ():
@@ -97,6 +97,6 @@ def free_shared_memory() -> None:
         with suppress(OSError), ExitStack() as held:
             for lock in filter(Path.exists, locks):
                 fcntl.flock(held.enter_context(lock.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if str(segment) not in mapped:
+            if str(segment) not in mapped and segment.stat().st_mtime >= since:
                 for path in (segment, segment.with_name(f"sem.{segment.name}_mutex"), *locks):
                     path.unlink(missing_ok=True)

@@ -1,6 +1,11 @@
 """The policy card: which high level runs with which low level."""
 
+import hashlib
+import inspect
 import pkgutil
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -40,12 +45,22 @@ class Card(files.Entry):
         """The high level's class and the low level's. This imports their modules."""
         return _resolve("high_level", self.high_level), _resolve("low_level", self.low_level)
 
+    def digest(self) -> str:
+        """Changes when the source file of either level does."""
+        sources = (Path(inspect.getfile(level)).read_bytes() for level in self.levels())
+        return hashlib.sha256(b"".join(sources)).hexdigest()
+
 
 def _resolve(level: str, name: str) -> type:
     try:
-        found: type = pkgutil.resolve_name(BUILT_IN[level].get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
+        with redirect_stdout(sys.stderr):
+            found: type = pkgutil.resolve_name(BUILT_IN[level].get(name, name))
+    except Exception as error:
         raise InputError(
-            f"{level}: cannot load '{name}' ({error}). Install its module, or add it to PYTHONPATH."
+            f"{level}: cannot load '{name}' ({type(error).__name__}: {error}). "
+            "Its module has to be installed or on PYTHONPATH, and to import cleanly."
         ) from None
+    method = {"high_level": "decide", "low_level": "perform"}[level]
+    if not inspect.iscoroutinefunction(getattr(found, method, None)):
+        raise InputError(f"{level}: '{name}' has no `async def {method}`. Add it.")
     return found

@@ -52,7 +52,10 @@ class PolicyServer:
             self._report("gave_up", str(reason))
         except RigFault:
             raise
-        except Exception as error:  # A fault in a policy fails its trial, not the run.
+        except (
+            Exception,
+            SystemExit,
+        ) as error:  # A fault in a policy fails its trial, not the run.
             self._report("policy_error", describe(error))
         else:
             self._report("done")

@@ -7,7 +7,7 @@ import numpy as np
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.verdict import Outcome
 from toyblocks_ros.motion.eyes import Eyes
-from toyblocks_ros.world.layout import Cube, nearest
+from toyblocks_ros.world.layout import Cube, above, nearest
 from toyblocks_ros.world.orientations import about_z, wrap_quarter
 from toyblocks_ros.world.rules import Rules
 
@@ -42,11 +42,17 @@ class Judge:
         looked: list[Array] = []
         while True:
             miss = self._lenient.miss(self._start, cubes, gripper_width)
-            # One block missed in one frame reads as a moved bystander, so that gets a second look.
-            if miss and (miss != "disturbed_bystander" or looked or not may_move):
-                return "failure", miss
-            if not (doubt := self._strict.miss(self._start, cubes, gripper_width)):
+            doubt = self._strict.miss(self._start, cubes, gripper_width)
+            if doubt is None:
                 return "success", None
+            # A block that perception missed reads as a moved bystander, or as a broken tower.
+            unconfirmed = miss == "disturbed_bystander" and not looked
+            incomplete = (
+                miss == "not_stacked" and len(cubes) < len(self._start) and self._tall(cubes)
+            )
+            sure = miss is not None and not incomplete
+            if sure and not unconfirmed:
+                return "failure", miss
             places = self._doubtful(cubes) if may_move and len(looked) < _MAX_CLOSER_LOOKS else []
             places.sort(key=lambda place: sum(np.linalg.norm(place - old) < 0.02 for old in looked))
             for place in places:
@@ -54,13 +60,21 @@ class Judge:
                     looked.append(place)
                     break
             else:
-                return ("failure", miss) if miss else ("unsure", doubt)
+                return ("failure", miss) if sure else ("unsure", doubt)
             cubes = eyes.belief.cubes
 
+    def _tall(self, cubes: list[Cube]) -> list[Cube]:
+        """The cubes at the height of the word's top block."""
+        rules = self._strict
+        top = rules.table_height + (len(rules.word) - 0.5) * rules.blocks.edge
+        return [cube for cube in cubes if abs(cube.position[2] - top) < rules.blocks.edge / 2]
+
     def _doubtful(self, cubes: list[Cube]) -> list[Array]:
-        strict = self._strict
+        strict, edge = self._strict, self._strict.blocks.edge
         moved = [cube for cube in strict.bystanders(self._start) if not strict.stayed(cube, cubes)]
-        towers = [tower for tower in self._lenient.towers(cubes) if len(tower) == len(strict.word)]
-        stacked = [cube for tower in towers for cube in tower]
+        tops = self._tall(cubes)
+        stacked = [
+            cube for cube in cubes if cube in tops or set(above(cube, cubes, edge)) & set(tops)
+        ]
         stacked.sort(key=lambda cube: cube.seen and cube.label is not None)
         return [cube.position for cube in moved or stacked]

@@ -1,6 +1,5 @@
 """A trial's MCAP file: ROS 2 messages, with all that is needed to understand them attached."""
 
-import json
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,10 @@ from typing import Any
 from mcap.exceptions import McapError
 from mcap.records import Attachment, Channel, Message
 from mcap.stream_reader import StreamReader
-from mcap.writer import Writer
+from mcap.writer import MCAP0_MAGIC, Writer
 from zstandard import ZstdError
 
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import codec, topics
 from toyblocks_ros.graph.topics import Topic
 
@@ -22,11 +22,11 @@ _CHUNK_BYTES = 12_000
 
 
 class LogWriter:
-    def __init__(self, path: Path, trial: dict[str, Any], attachments: dict[str, bytes]) -> None:
+    def __init__(self, path: Path, attachments: dict[str, bytes]) -> None:
         self._file = path.open("xb")
         self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
         self._writer.start(profile="ros2")
-        for name, data in {"trial.json": json.dumps(trial).encode(), **attachments}.items():
+        for name, data in attachments.items():
             kind = f"application/{name.rpartition('.')[2]}"
             self._writer.add_attachment(0, 0, name, kind, data)
         self._file.flush()
@@ -34,11 +34,12 @@ class LogWriter:
         self._channels: dict[Topic[Any], int] = {}
 
     def write(self, now: int, topic: Topic[Any], message: Any) -> None:
+        self.write_encoded(topic, now, message.stamp, codec.encode(topic, message))
+
+    def write_encoded(self, topic: Topic[Any], now: int, stamp: int, data: bytes) -> None:
         if topic not in self._channels:
             self._channels[topic] = self._register(topic)
-        self._writer.add_message(
-            self._channels[topic], now, codec.encode(topic, message), message.stamp
-        )
+        self._writer.add_message(self._channels[topic], now, data, stamp)
         self._file.flush()
 
     def close(self) -> None:
@@ -62,21 +63,49 @@ def _records(path: Path) -> Iterator[object]:
     with path.open("rb") as file:
         try:
             yield from StreamReader(file, validate_crcs=True).records
-        except (McapError, struct.error, ValueError, ZstdError):
-            return
+        except (McapError, struct.error, ValueError, ZstdError) as error:
+            if _is_closed(path):
+                raise ToyblocksError(
+                    f"{path} is damaged ({error}). Restore it from a copy."
+                ) from None
+
+
+def _is_closed(path: Path) -> bool:
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - len(MCAP0_MAGIC), len(MCAP0_MAGIC)))
+        return file.read() == MCAP0_MAGIC
+
+
+def close_cut_log(path: Path) -> None:
+    """Give a log that a crash cut short the index and the footer that ROS tools need."""
+    if _is_closed(path):
+        return
+    mended = path.with_suffix(".mending")
+    mended.unlink(missing_ok=True)
+    log = LogWriter(mended, read_attachments(path))
+    for topic, record in _messages(path, topics.ALL):
+        log.write_encoded(topic, record.log_time, record.publish_time, record.data)
+    log.close()
+    mended.replace(path)
 
 
 def read_log(
     path: Path, wanted: Sequence[Topic[Any]] = topics.ALL
 ) -> Iterator[tuple[Topic[Any], Any]]:
     """The messages on the wanted topics, in the order logged. A cut file yields what is whole."""
+    for topic, record in _messages(path, wanted):
+        yield topic, codec.decode(topic, record.data)
+
+
+def _messages(path: Path, wanted: Sequence[Topic[Any]]) -> Iterator[tuple[Topic[Any], Message]]:
     by_name = {f"/{topic.name}": topic for topic in wanted}
     channels: dict[int, Topic[Any] | None] = {}
     for record in _records(path):
         if isinstance(record, Channel):
             channels[record.id] = by_name.get(record.topic)
         elif isinstance(record, Message) and (topic := channels[record.channel_id]):
-            yield topic, codec.decode(topic, record.data)
+            yield topic, record
 
 
 def read_attachments(path: Path) -> dict[str, bytes]:

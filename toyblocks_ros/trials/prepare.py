@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toyblocks_ros import __version__, files
+from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import Card
@@ -58,10 +58,12 @@ def prepare(options: Options) -> Run:
     if earlier is None:
         return Run.create((options.out or _new_folder()).resolve(), setup, packed)
     if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
-        fix = "Resume with --out and --resume alone, or start a new run."
+        fix = "Resume with what it began with (--out and --resume suffice), or start anew."
         if "code_version" in changed:
-            fix = f"Resume it with toyblocks_ros {earlier.setup.code_version}, not {__version__}."
-        names = ", ".join(key.removesuffix("_digest") for key in changed)
+            fix = f"Resume it with toyblocks_ros {earlier.setup.code_version}, not {setup.code_version}."
+        names = ", ".join(
+            key.replace("policy_digest", "policy code").removesuffix("_digest") for key in changed
+        )
         raise InputError(f"{earlier.folder / 'run.json'}: the run began with other {names}. {fix}")
     with earlier.claimed():
         earlier.mend("the run was killed")
@@ -76,7 +78,7 @@ def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
     card_path = locate("policy", options.policy or "builtin")
     card = old.policy if old and not options.policy else files.load(card_path, Card)
     try:
-        card.levels()
+        policy_digest = card.digest()
     except InputError as error:
         raise InputError(f"{card_path if options.policy else 'run.json'}, {error}") from None
     blocks = (
@@ -92,6 +94,7 @@ def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
         rig=rig,
         calibration=calibration,
         policy=card,
+        policy_digest=policy_digest,
         blocks_digest=digest.hexdigest(),
         seed=seed,
         repeats=options.repeats or (old.repeats if old else 1),

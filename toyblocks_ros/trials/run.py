@@ -1,6 +1,7 @@
 """The run folder: `run.json`, the block set, one log a trial, and the verdicts drawn from them."""
 
 import fcntl
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Verdict
-from toyblocks_ros.trials.log import LogWriter, read_log
+from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
 from toyblocks_ros.trials.setup import Setup, Trial, work_area
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
@@ -85,10 +86,11 @@ class Run:
             update={"scenes": {trial.scene: self.setup.scenes[trial.scene]}}
         )
         attachments = {
+            "trial.json": json.dumps({"version": 1, **trial._asdict()}).encode(),
             "run.json": alone.model_dump_json().encode(),
             "blocks.zip": (self.folder / "blocks.zip").read_bytes(),
         }
-        return name, LogWriter(self.folder / name, {"version": 1, **trial._asdict()}, attachments)
+        return name, LogWriter(self.folder / name, attachments)
 
     def append(self, verdict: Verdict) -> None:
         with (self.folder / "trials.jsonl").open("a+b") as file:
@@ -104,8 +106,9 @@ class Run:
         return listed + self._unlisted(listed, "the run was stopped")
 
     def mend(self, cause: str) -> None:
-        """Give each log that a crash left without a line in `trials.jsonl` its line."""
+        """Give each log that a crash left without a line in `trials.jsonl` its line and its end."""
         for verdict in self._unlisted(self.listed(), cause):
+            close_cut_log(self.folder / verdict.log)
             self.append(verdict)
 
     def pending(self) -> list[Trial]:

@@ -1,17 +1,25 @@
 """Everything that decides a run's results. It is stored as `run.json`."""
 
+import hashlib
 from functools import cached_property
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from toyblocks_ros import __version__, files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.shipped import PACKAGE
 from toyblocks_ros.world.optics import View
 from toyblocks_ros.world.scenes import Scene
 from toyblocks_ros.world.table import WorkArea
+
+
+def code_version() -> str:
+    """The release, and a digest of the source, which tells apart the checkouts between releases."""
+    source = b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
+    return f"{__version__}+{hashlib.sha256(source).hexdigest()[:12]}"
 
 
 class Trial(NamedTuple):
@@ -23,10 +31,11 @@ class Setup(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     version: files.Version = 1
-    code_version: str = __version__
+    code_version: str = Field(default_factory=code_version)
     rig: Rig
     calibration: Calibration
     policy: Card
+    policy_digest: str
     weights_digest: str | None = None
     blocks_digest: str
     seed: int

@@ -21,7 +21,9 @@ def rate_interval(scenes: Sequence[Sequence[bool]]) -> tuple[float, float]:
     if not trials:
         return 0.0, 1.0
     rate = sum(map(sum, scenes)) / trials
-    if groups in (1, trials) or rate in (0, 1):
+    if groups in (1, trials):  # With one scene, this is the rate on that scene.
+        return wilson(rate, trials)
+    if rate in (0, 1):  # Nothing shows how far repeats agree, so assume the worst.
         return wilson(rate, groups)
     spread = sum((sum(scene) - rate * len(scene)) ** 2 for scene in scenes)
     variance = spread / trials**2 * groups / (groups - 1)
