@@ -58,7 +58,7 @@ def prepare(options: Options) -> Run:
     if earlier is None:
         return Run.create((options.out or _new_folder()).resolve(), setup, packed)
     if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
-        fix = "Resume with what it began with (--out and --resume suffice), or start anew."
+        fix = "Resume with what it began with, or start a new run."
         if "code_version" in changed:
             fix = f"Resume it with toyblocks_ros {earlier.setup.code_version}, not {setup.code_version}."
         names = ", ".join(
