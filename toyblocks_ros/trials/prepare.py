@@ -60,7 +60,7 @@ def prepare(options: Options) -> Run:
     if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
         fix = "Resume with what it began with, or start a new run."
         if "code_version" in changed:
-            fix = f"Resume it with toyblocks_ros {earlier.setup.code_version}, not {setup.code_version}."
+            fix = f"Resume it with the code that it began with, {earlier.setup.code_version}."
         names = ", ".join(
             key.replace("policy_digest", "policy code").removesuffix("_digest") for key in changed
         )
