@@ -63,9 +63,11 @@ setup(
         "ros": [
             "ros-rclpy[fastrtps]",
             "ros-sensor-msgs",
+            "ros-std-srvs",
             "ros-trajectory-msgs",
             "ros-visualization-msgs",
         ],
+        "hardware": ["franky-control>=2,<3", "pymodbus[serial]>=3.10,<4", "pyrealsense2>=2.56"],
         "test": ["font-roboto", "mcap-ros2-support", "psutil", "pytest>=8"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML"],
     },

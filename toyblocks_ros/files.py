@@ -20,6 +20,13 @@ def _first_version(value: object) -> int:
     return 1
 
 
+def _not_empty(value: object) -> object:
+    if value == "":
+        raise ValueError("empty. Fill it in.")
+    return value
+
+
+NotEmpty = BeforeValidator(_not_empty)
 Version = Annotated[Literal[1], BeforeValidator(_first_version)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 

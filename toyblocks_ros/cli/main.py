@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from toyblocks_ros.cli import scenes, spell
+from toyblocks_ros.cli import doctor, emulate, scenes, spell
 from toyblocks_ros.errors import ToyblocksError, describe
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(spell.spell)
+app.command()(doctor.doctor)
+app.command()(emulate.emulate)
+app.command()(emulate.inject)
 app.command(hidden=True)(spell.conclude)
 app.add_typer(scenes.app, name="scenes")
 

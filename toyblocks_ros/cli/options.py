@@ -1,8 +1,11 @@
 """Options that several verbs share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from toyblocks_ros.errors import InputError
 
 NAME_OR_FILE = "NAME|FILE"
 
@@ -10,4 +13,17 @@ RigOption = Annotated[str | None, Option(metavar=NAME_OR_FILE, help="The rig. [d
 BlocksOption = Annotated[
     str | None, Option(metavar=NAME_OR_FILE, help="The block set. [default: toyblocks]")
 ]
+PolicyOption = Annotated[
+    str | None, Option(metavar=NAME_OR_FILE, help="The policy card. [default: builtin]")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+
+
+def write_new(path: Path, text: str) -> None:
+    """Write a file that the user named, but never over one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} already exists. Name a new file.") from None

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
-from toyblocks_ros.cli.options import BlocksOption, JsonOption, RigOption
-from toyblocks_ros.errors import InputError
+from toyblocks_ros.cli.options import BlocksOption, JsonOption, RigOption, write_new
 
 app = Typer(help="Make scene files.", no_args_is_help=True)
 
@@ -38,14 +37,10 @@ def generate(
     from toyblocks_ros.world.generate import generate_many
     from toyblocks_ros.world.scenes import dump_scenes
 
-    if out.exists():
-        raise InputError(f"--out: {out} already exists. Name a new file.")
     block_set = BlockSet.load(locate("blocks", blocks or "toyblocks"))
     area = work_area(*load_rig(rig or "twin"), block_set.edge)
     scenes = generate_many(count, seed, block_set, block_set.choose(use), area, level)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with out.open("x", encoding="utf-8") as file:
-        file.write(dump_scenes(scenes))
+    write_new(out, dump_scenes(scenes))
     print(f"Wrote {count} {level} scenes to {out}", file=sys.stderr)
     if json:
         print(json_module.dumps({"scenes": count, "level": level, "seed": seed, "out": str(out)}))

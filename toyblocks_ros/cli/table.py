@@ -21,7 +21,10 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         table.add_row(
             str(verdict.scene),
             verdict.word,
-            Text(verdict.outcome, _STYLES.get(verdict.outcome, "yellow")),
+            Text(
+                verdict.outcome + " (rehearsal)" * verdict.rehearsal,
+                _STYLES.get(verdict.outcome, "yellow"),
+            ),
             ", ".join(filter(None, [verdict.cause, verdict.ended if early else None])),
             str(verdict.steps),
             f"{verdict.duration_s:.1f}",
@@ -29,7 +32,13 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         )
     console.print(table)
     low, high = summary.interval
-    scenes = len({verdict.scene for verdict in verdicts if verdict.success is not None})
+    scenes = len(
+        {
+            verdict.scene
+            for verdict in verdicts
+            if verdict.success is not None and not verdict.rehearsal
+        }
+    )
     repeats = ", allowing for repeated scenes" if 1 < scenes < summary.trials else ""
     if summary.trials:
         console.print(
@@ -40,8 +49,14 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         )
     console.print(
         f"Not counted: {summary.unsure} unsure, {summary.rig_faults} rig faults, "
-        f"{summary.interrupted} interrupted"
+        f"{summary.interrupted} interrupted, {summary.rehearsals} rehearsals"
     )
+    if summary.rig_faults:
+        tried, (low, high) = summary.trials + summary.rig_faults, summary.interval_with_rig_faults
+        console.print(
+            f"With rig faults as failures: {summary.successes} of {tried}, "
+            f"{summary.successes / tried:.1%} ({low:.1%} to {high:.1%})"
+        )
     if summary.truth_trials:
         console.print(f"By the twin's truth: {summary.truth_successes} of {summary.truth_trials}")
     console.print(f"Logs: {summary.run}")

@@ -4,9 +4,8 @@ No event loop is involved. A node resumes its coroutine once a tick, so the same
 process and over ROS, and takes its time from the stamps.
 """
 
-import types
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,39 +13,22 @@ import simplejpeg
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import Calibration
-from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.messages import Capture
 from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.devices import Frame, Joints, Trajectory
+from toyblocks_ros.robot.devices import Frame, Joints, Trajectory, is_holding
+from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.optics import View
 
 M = TypeVar("M")
-Task = Coroutine[Any, Any, None]
 
 _REPLY_SECONDS = 3.0
+_HEAD_START = 2  # Ticks for a trajectory to reach the control node.
 _AT_REST = 0.02
-
-
-class RigFault(ToyblocksError):
-    """A device or a node did not do as asked."""
-
-
-@types.coroutine
-def next_tick() -> Generator[None, None, None]:
-    yield
-
-
-def resume(task: Task) -> bool:
-    """Run a task up to its next wait, and say whether it has more to do."""
-    try:
-        task.send(None)
-    except StopIteration:
-        return False
-    return True
 
 
 class Cell:
@@ -55,7 +37,7 @@ class Cell:
     def __init__(self, own: topics.DriverTopics, calibration: Calibration) -> None:
         self.own, self.calibration = own, calibration
         self.kinematics = Kinematics()
-        self.lease = ""
+        self.lease, self.speed = "", 1.0
         self.now = 0
         self.outbox = Mail()
         self._latest: dict[topics.Topic[Any], Any] = {}
@@ -71,6 +53,10 @@ class Cell:
         message: M = self._latest[topic]
         return message
 
+    def newest(self, topic: topics.Topic[M]) -> M | None:
+        """The latest message, if there has been one."""
+        return self._latest.get(topic)
+
     @property
     def measured(self) -> Array:
         """The eight joints as last measured."""
@@ -84,24 +70,26 @@ class Cell:
     @property
     def holding(self) -> bool:
         """Whether something keeps the fingers from closing."""
-        return bool(self.measured[7] > self.commanded[7] + 0.015)
+        return is_holding(self.measured, self.commanded)
 
     async def sleep(self, seconds: float) -> None:
         until = self.now + fr3.ticks(seconds) * fr3.TICK
         while self.now < until:
             await next_tick()
 
-    async def reply(self, topic: topics.Topic[M], fits: Callable[[M], bool]) -> M:
+    async def reply(
+        self, topic: topics.Topic[M], fits: Callable[[M], bool], seconds: float = _REPLY_SECONDS
+    ) -> M:
         """Wait until a topic's latest message fits."""
-        deadline = self.now + _REPLY_SECONDS * fr3.SECOND
-        while topic not in self._latest or not fits(self.latest(topic)):
-            if self.now > deadline:
-                raise RigFault(f"{topic.publisher} gave no answer on {topic.name}")
+        for _ in range(fr3.ticks(seconds)):
+            if (message := self.newest(topic)) is not None and fits(message):
+                return message
             await next_tick()
-        return self.latest(topic)
+        raise RigFault("node", f"{topic.publisher} gave no answer on {topic.name}")
 
     async def observe(self, camera: CameraName) -> tuple[Frame, View, Array]:
         """A frame exposed from now on, with the camera's pose and the joints at that moment."""
+        await self.reply(topics.JOINT_COMMANDS, lambda _: True)
         asked, heard = self.now, topics.CAMERA[camera]
         self.outbox.put(self.own.capture, Capture(id=str(asked), stamp=asked, camera=camera))
         depth = await self.reply(heard.depth, lambda image: image.stamp >= asked)
@@ -114,13 +102,18 @@ class Cell:
         return frame, View(info.intrinsics, pose), joints
 
     async def execute(self, targets: Array) -> None:
-        """Play targets (n, 8), one a tick, and return when the last has been sent."""
+        """Play targets (n, 8), one a tick at full speed, and return when the last has been sent."""
         targets = np.array(targets, float)
         if targets.ndim != 2:
             raise ValueError(f"targets are rows of joints, not an array of shape {targets.shape}")
-        times = np.arange(1, len(targets) + 1) * fr3.TICK
+        await next_tick()  # On a real rig, time has gone on while the targets were computed.
+        times = np.round((np.arange(len(targets)) / self.speed + _HEAD_START) * fr3.TICK).astype(
+            int
+        )
         self.outbox.put(self.own.trajectory, Trajectory(self.now, self.lease, times, targets))
-        await self.sleep((len(targets) + 1) * fr3.DT)
+        end = self.now + times.max(initial=0)
+        while self.latest(topics.JOINT_COMMANDS).stamp < end:
+            await next_tick()
 
     async def settle(self, at_most: float = 1.0) -> None:
         """Wait until the arm and the fingers are still."""

@@ -28,7 +28,7 @@ def _time(stamp: int, kind: str = "Time") -> Any:
     return _new(f"builtin_interfaces/{kind}", *divmod(int(stamp), fr3.SECOND))
 
 
-def _stamp(time: Any) -> int:
+def stamp_of(time: Any) -> int:
     return int(time.sec * fr3.SECOND + time.nanosec)
 
 
@@ -42,7 +42,7 @@ def _joints(joints: Joints, frame: str) -> tuple[Any, ...]:
 
 
 def _to_joints(message: Any) -> Joints:
-    return Joints(_stamp(message.header.stamp), message.position, message.velocity)
+    return Joints(stamp_of(message.header.stamp), message.position, message.velocity)
 
 
 def _trajectory(trajectory: Trajectory, frame: str) -> tuple[Any, ...]:
@@ -59,9 +59,9 @@ def _trajectory(trajectory: Trajectory, frame: str) -> tuple[Any, ...]:
 
 
 def _to_trajectory(message: Any) -> Trajectory:
-    times = np.array([_stamp(point.time_from_start) for point in message.points])
+    times = np.array([stamp_of(point.time_from_start) for point in message.points])
     positions = np.array([point.positions for point in message.points])
-    return Trajectory(_stamp(message.header.stamp), message.header.frame_id, times, positions)
+    return Trajectory(stamp_of(message.header.stamp), message.header.frame_id, times, positions)
 
 
 def _info(info: CameraInfo, frame: str) -> tuple[Any, ...]:
@@ -74,7 +74,7 @@ def _info(info: CameraInfo, frame: str) -> tuple[Any, ...]:
 
 def _to_info(message: Any) -> CameraInfo:
     lens = Intrinsics(message.width, message.height, *message.k[[0, 4, 2, 5]].tolist())
-    return CameraInfo(_stamp(message.header.stamp), lens)
+    return CameraInfo(stamp_of(message.header.stamp), lens)
 
 
 def _jpeg(image: Jpeg, frame: str) -> tuple[Any, ...]:
@@ -83,7 +83,7 @@ def _jpeg(image: Jpeg, frame: str) -> tuple[Any, ...]:
 
 
 def _to_jpeg(message: Any) -> Jpeg:
-    return Jpeg(_stamp(message.header.stamp), message.data.tobytes())
+    return Jpeg(stamp_of(message.header.stamp), message.data.tobytes())
 
 
 def _depth(image: Depth, frame: str) -> tuple[Any, ...]:
@@ -94,7 +94,7 @@ def _depth(image: Depth, frame: str) -> tuple[Any, ...]:
 
 def _to_depth(message: Any) -> Depth:
     pixels = message.data.view("<u2").reshape(message.height, message.width)
-    return Depth(_stamp(message.header.stamp), pixels)
+    return Depth(stamp_of(message.header.stamp), pixels)
 
 
 def _marker(blocks: Blocks, frame: str, index: int, action: int, cube: Cube) -> Any:
@@ -129,7 +129,7 @@ def _to_blocks(message: Any) -> Blocks:
         return Cube(position, rotations, marker.text or None, marker.color.a == 1)
 
     clear, *markers = message.markers
-    return Blocks(_stamp(clear.header.stamp), clear.scale.x, [cube(marker) for marker in markers])
+    return Blocks(stamp_of(clear.header.stamp), clear.scale.x, [cube(marker) for marker in markers])
 
 
 class _Form(NamedTuple):

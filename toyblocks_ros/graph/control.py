@@ -1,51 +1,57 @@
-"""The control node: the controller, and on the twin the stage whose time it moves on."""
+"""The control node: the controller, and on a simulated rig the stage."""
 
 from typing import Protocol
 
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.messages import ControlStatus, LayOut, Truth
+from toyblocks_ros.graph.messages import ControlStatus, LayOut, LeaseRequest, Truth
 from toyblocks_ros.graph.node import Mail
 from toyblocks_ros.robot.controller import Controller
-from toyblocks_ros.robot.devices import Arm, Gripper
-from toyblocks_ros.world.table import Table
+from toyblocks_ros.robot.faults import Fault
 
 
 class Stage(Protocol):
     """What only a simulated rig can do."""
 
-    def lay_out(self, request: LayOut) -> None:
-        """Start a new world, with the arm at home."""
+    def lay_out(self, request: LayOut) -> bool:
+        """Start a new world. True if that put the arm at home too."""
 
     def advance(self, now: int) -> Truth:
-        """Let one tick pass."""
+        """The truth at this tick. A stage that waits for the software lets the tick pass first."""
 
 
 class ControlNode:
-    def __init__(self, arm: Arm, gripper: Gripper, table: Table, stage: Stage) -> None:
-        self._devices, self._stage = (arm, gripper, table), stage
-        self._controller = Controller(*self._devices)
+    def __init__(self, controller: Controller, stage: Stage | None) -> None:
+        self._controller, self._stage = controller, stage
+        self._cameras: dict[str, Fault | None] = {}
         self._request = ""
-        self._reported: tuple[str, str | None, int] | None = None
+        self._reported: tuple[object, ...] = ()
 
     def tick(self, now: int, inbox: Mail) -> Mail:
-        outbox = Mail()
-        for layout in inbox.get(topics.LAY_OUT):
-            self._stage.lay_out(layout)
-            self._controller = Controller(*self._devices)
-        outbox.put(topics.TRUTH, self._stage.advance(now))
-
-        controller = self._controller
+        outbox, controller = Mail(), self._controller
+        if self._stage is not None:
+            for layout in inbox.get(topics.LAY_OUT):
+                if self._stage.lay_out(layout):
+                    controller.restart()
+            outbox.put(topics.TRUTH, self._stage.advance(now))
         for request in inbox.get(topics.LEASE):
-            controller.grant(None if request.stop else request.id)
-            self._request = request.id
+            self._obey(request)
+        for name, camera in topics.CAMERA.items():
+            self._cameras |= {name: status.fault for status in inbox.get(camera.status)}
+        for fault in filter(None, (*self._cameras.values(), *inbox.get(topics.ALARM))):
+            controller.latch(fault)
         for driver in (topics.FROM_POLICY, topics.FROM_LOGGER):
             for trajectory in inbox.get(driver.trajectory):
-                controller.submit(trajectory)
+                controller.submit(trajectory, now)
         measured = controller.measure(now)
         outbox.put(topics.JOINT_STATES, measured)
         outbox.put(topics.JOINT_COMMANDS, controller.command(measured))
 
-        state = (self._request, controller.lease, controller.interventions.total())
+        state = (
+            self._request,
+            controller.lease,
+            controller.fault,
+            controller.interventions.total(),
+        )
         if state != self._reported:
             self._reported = state
             status = ControlStatus(
@@ -60,3 +66,14 @@ class ControlNode:
 
     def close(self, cause: str) -> None:
         self._controller.halt()
+
+    def _obey(self, request: LeaseRequest) -> None:
+        self._request = request.id
+        if request.action == "take":
+            self._controller.grant(request.id, request.speed)
+        elif request.action == "recover":
+            self._controller.recover()
+        elif request.fault:
+            self._controller.latch(request.fault)
+        else:
+            self._controller.revoke()

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from toyblocks_ros.arrays import Array
+from toyblocks_ros.robot.faults import Fault
 from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import Intrinsics
@@ -15,7 +16,7 @@ from toyblocks_ros.world.orientations import QuarterTurn
 
 Instruction = Literal["pick", "place", "place on table", QuarterTurn, "done"]
 GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error"]
-Ending = Literal["done", "gave_up", "policy_error", "time_limit", "guard"]
+Ending = Literal["done", "gave_up", "policy_error", "time_limit", "stopped"]
 
 
 class Json(BaseModel):
@@ -29,17 +30,26 @@ class Json(BaseModel):
 
 
 class LeaseRequest(Json):
-    """Asks for the lease `id`, or with `stop` revokes whichever is held."""
+    """`take` asks for the lease `id`, at a share of full speed. `stop` revokes whichever is held,
+    and latches `fault` if given. `recover` clears a fault and arms the devices."""
 
-    stop: bool = False
+    action: Literal["take", "stop", "recover"]
+    speed: float = Field(1.0, gt=0, le=1)
+    fault: Fault | None = None
 
 
 class ControlStatus(Json):
-    """Sent on every change. `interventions` counts since the blocks were last laid out."""
+    """Sent on every change. `interventions` counts under the last lease."""
 
     lease: str | None
-    fault: str | None
+    fault: Fault | None
     interventions: dict[str, int]
+
+
+class CameraStatus(Json):
+    """Sent on every change."""
+
+    fault: Fault | None
 
 
 class Capture(Json):
@@ -52,6 +62,7 @@ class Goal(Json):
     """Asks the policy to spell `word` under the lease `id`. With no word, it cancels."""
 
     word: list[str] | None
+    speed: float = 1.0
 
 
 class StepReport(Json):

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from toyblocks_ros.graph import messages
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.devices import Joints, Trajectory
+from toyblocks_ros.robot.faults import Fault
 from toyblocks_ros.robot.rig import CAMERAS, CameraName
 
 M = TypeVar("M")
@@ -42,6 +43,7 @@ class CameraTopics:
     colour: Topic[messages.Jpeg]
     depth: Topic[messages.Depth]
     video: Topic[messages.Jpeg]
+    status: Topic[messages.CameraStatus]
 
 
 def _camera(name: CameraName) -> CameraTopics:
@@ -53,6 +55,7 @@ def _camera(name: CameraName) -> CameraTopics:
             f"{name}/aligned_depth_to_color/image_raw", messages.Depth, node, POLICY, frame=frame
         ),
         _topic(f"{name}/video/compressed", messages.Jpeg, node, frame=frame),
+        _topic(f"{name}/status", messages.CameraStatus, node, CONTROL),
     )
 
 
@@ -85,6 +88,8 @@ STEP = _topic("policy/step", messages.StepReport, POLICY)
 VERDICT = _topic("trial/verdict", Verdict, LOGGER)
 LAY_OUT = _topic("stage/lay_out", messages.LayOut, LOGGER, CONTROL)
 TRUTH = _topic("stage/truth", messages.Truth, CONTROL, *CAMERA_NODES.values())
+# Not on the wire: whatever carries the control node tells it of a stop call or a silent node.
+ALARM = Topic("alarm", Fault, "", ())
 
 
 def read_by(node: str, oracle: bool) -> list[Topic[Any]]:

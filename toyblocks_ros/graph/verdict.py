@@ -2,11 +2,16 @@
 
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import BaseModel, computed_field
 
 from toyblocks_ros.graph.messages import Ending, Json
 
 Outcome = Literal["success", "failure", "unsure", "rig_fault", "interrupted"]
+
+
+class Stream(BaseModel):
+    count: int
+    longest_gap_s: float
 
 
 class Verdict(Json):
@@ -23,6 +28,11 @@ class Verdict(Json):
     duration_s: float = 0.0
     steps: int = 0
     interventions: dict[str, int] = {}
+    rehearsal: bool = False
+    control_hz: float | None = None
+    largest_lag: float | None = None
+    streams: dict[str, Stream] = {}
+    incomplete: list[str] = []
     truth: bool | None = None
     truth_cause: str | None = None
 

@@ -9,14 +9,13 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.motion.poses import gripper_bases
-from toyblocks_ros.robot.model import finger_joints, robot_spec
+from toyblocks_ros.robot.model import OBSTACLE, finger_joints, probing_spec
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.scenes import MAX_SCENE_BLOCKS
 from toyblocks_ros.world.table import WorkArea
 
 HORIZON = 0.012  # Gaps wider than this all read as this.
 _SLOTS = 2 * MAX_SCENE_BLOCKS
-_OBSTACLE, _SELF = 2, 4  # Contact bits.
 
 
 @dataclass(frozen=True)
@@ -42,21 +41,14 @@ class Grip:
 
 class Clearance:
     def __init__(self, area: WorkArea) -> None:
-        spec = robot_spec()
-        spec.compiler.discardvisual = True
-        for geom in spec.geoms:
-            if geom.contype:
-                trunk = geom.parent.name in ("fr3_link0", "fr3_link1", "fr3_link2")
-                hand = not geom.parent.name.startswith("fr3_link")
-                geom.contype = _SELF if trunk else _OBSTACLE
-                geom.conaffinity = _SELF if hand else 0
-        obstacle = {"contype": 0, "conaffinity": _OBSTACLE, "margin": HORIZON}
+        spec = probing_spec()
+        obstacle = {"contype": 0, "conaffinity": OBSTACLE, "margin": HORIZON}
         box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": [area.edge / 2] * 3}
         plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (1, 1, 1)}
         spec.worldbody.add_geom(pos=(0, 0, area.table.height), **plane, **obstacle)
         held = spec.worldbody.add_body()
         held.add_freejoint()
-        held.add_geom(contype=_OBSTACLE, conaffinity=0, **box)
+        held.add_geom(contype=OBSTACLE, conaffinity=0, **box)
         for _ in range(_SLOTS):
             spec.worldbody.add_body(mocap=True).add_geom(**box, **obstacle)
         self._model = spec.compile()

@@ -6,7 +6,6 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import Blocks
 from toyblocks_ros.motion.mover import Mover
-from toyblocks_ros.motion.poses import pose_at
 from toyblocks_ros.motion.viewpoints import viewpoints
 from toyblocks_ros.perception.belief import Belief
 from toyblocks_ros.robot import fr3
@@ -69,5 +68,5 @@ class Eyes:
 
     async def look_from_home(self) -> list[Cube]:
         """Take the arm out of the front camera's way, if it can go, and look."""
-        await self._mover.go(pose_at(self._cell.kinematics, fr3.HOME), self.belief.cubes)
+        await self._mover.go_home(self.belief.cubes)
         return await self.look()

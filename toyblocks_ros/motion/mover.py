@@ -10,19 +10,22 @@ from toyblocks_ros.motion.clearance import HORIZON, Clearance, Grip
 from toyblocks_ros.motion.paths import sweep, targets_for, trace
 from toyblocks_ros.motion.poses import gripper_bases, pose_at
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.table import WorkArea
 
 _CORRIDOR = 0.13  # Blocks this close to the way across set its height.
 _OVER = 0.035
 _STRAIGHT = 0.06  # The least rise from a start, and descent to a goal, that is among blocks.
+_HOMING_HEIGHTS = (0.3, 0.18, 0.0)  # Above the table: over any tower, if the arm reaches that.
 _SLACK = 0.0015
 
 
 class Mover:
     """`grip` is the block that the fingers hold, which then has to clear the others too."""
 
-    def __init__(self, cell: Cell, area: WorkArea) -> None:
+    def __init__(self, cell: Cell, area: WorkArea, envelope: Envelope) -> None:
+        self._envelope = envelope
         self._cell, self._area, self._clearance = cell, area, Clearance(area)
         self.grip: Grip | None = None
 
@@ -57,11 +60,20 @@ class Mover:
 
     def plan(self, goal: Array, width: float, cubes: Sequence[Cube]) -> Array | None:
         """A path to a pose that nowhere comes closer to anything than its own two ends do."""
-        for path in self._ways(goal, cubes):
+        return self._first_clear(self._ways(goal, cubes), width, cubes)
+
+    def _first_clear(
+        self, ways: Iterator[Array | None], width: float, cubes: Sequence[Cube]
+    ) -> Array | None:
+        for path in ways:
             if path is not None:
                 gaps = self._clearance.least(path, width, cubes, self.grip)
                 if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
-                    return path
+                    breaches = [
+                        self._envelope.breach(joints, width, bool(self.grip))[0] for joints in path
+                    ]
+                    if max(breaches) <= breaches[0]:
+                        return path
         return None
 
     def _ways(self, goal: Array, cubes: Sequence[Cube]) -> Iterator[Array | None]:
@@ -92,6 +104,29 @@ class Mover:
         """Move to a pose, and the fingers to `width` meanwhile. False if there is no safe way."""
         cell = self._cell
         path = self.plan(goal, cell.measured[7] if width is None else width, cubes)
+        return await self._play(path, width)
+
+    async def go_home(self, cubes: Sequence[Cube]) -> bool:
+        """Straight up, and then to the home joints. False if there is no safe way."""
+        cell, start = self._cell, self.pose
+        if np.abs(cell.commanded[:7] - fr3.HOME).max() < 0.02:
+            return True
+
+        def ways() -> Iterator[Array | None]:
+            for height in _HOMING_HEIGHTS:
+                rise = max(self._area.table.height + height - start[2], 0)
+                up = trace(
+                    cell.kinematics,
+                    cell.commanded,
+                    np.array([start, start + (0, 0, rise, 0, 0, 0)]),
+                    0,
+                )
+                yield None if up is None else np.vstack([up, sweep(up[-1], fr3.HOME)])
+
+        return await self._play(self._first_clear(ways(), cell.measured[7], cubes), None)
+
+    async def _play(self, path: Array | None, width: float | None) -> bool:
+        cell = self._cell
         if path is None:
             return False
         arm = targets_for(path)

@@ -15,7 +15,10 @@ def main(name: str, folder: str, *ros_arguments: str) -> int:
         stop.listening()
     ):  # Before the slow imports, so that an early Ctrl-C is as clean as a late one.
         try:
-            _serve(name, Path(folder), list(ros_arguments), stop)
+            if name == "emulator":
+                _emulate(Path(folder), stop)
+            else:
+                _serve(name, Path(folder), list(ros_arguments), stop)
         except KeyboardInterrupt:
             pass
         except Exception as error:
@@ -27,8 +30,11 @@ def main(name: str, folder: str, *ros_arguments: str) -> int:
 def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> None:
     from toyblocks_ros.graph import topics
     from toyblocks_ros.graph.node import Finished
-    from toyblocks_ros.nodes.lockstep import Lockstep
+    from toyblocks_ros.nodes.devices import clock_of
+    from toyblocks_ros.nodes.link import Link
+    from toyblocks_ros.nodes.lockstep import carry_in_lockstep
     from toyblocks_ros.nodes.progress import show_progress
+    from toyblocks_ros.nodes.realtime import Receiver, carry_in_real_time
     from toyblocks_ros.nodes.wiring import Wiring
     from toyblocks_ros.trials.run import Run
 
@@ -38,18 +44,31 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
         if name == topics.LOGGER:
             stack.enter_context(run.claimed())
             trials = run.pending()
-        link = stack.enter_context(
-            closing(Lockstep(name, run.setup.policy.sees_truth, ros_arguments))
-        )
-        node = stack.enter_context(Wiring(run, trials, partial(show_progress, run))).build(name)
+        link = stack.enter_context(closing(Link(name, run.setup.policy.sees_truth, ros_arguments)))
+        wiring = Wiring(run, trials, partial(show_progress, run))
+        carry = partial(carry_in_lockstep, link)
+        if wiring.devices is not None:
+            receiver = stack.enter_context(closing(Receiver(link)))
+            carry = partial(carry_in_real_time, link, receiver, clock_of(wiring.devices))
+        node = stack.enter_context(wiring).build(name, link.ros)
         try:
             with suppress(Finished):
-                link.carry(node, lambda: stop.asked)
+                carry(node, lambda: stop.asked)
         except Exception as error:
             stop.blame(f"{name}: {describe(error)}")
             raise
         finally:
             node.close(stop.cause)
+
+
+def _emulate(folder: Path, stop: Stop) -> None:
+    from toyblocks_ros.trials.run import Run
+    from toyblocks_ros.twin.emulator.link import folder_for
+    from toyblocks_ros.twin.emulator.server import Emulator
+
+    run = Run(folder)
+    with closing(Emulator(run.setup.rig, run.blocks, folder_for(folder))) as emulator:
+        emulator.serve(lambda: stop.asked)
 
 
 if __name__ == "__main__":

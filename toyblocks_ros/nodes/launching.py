@@ -28,9 +28,15 @@ _OPTIONS = {
     "repeats": "Trials of each scene (1)",
     "seed": "Seed of the twin's noise (0)",
     "out": "A new folder for the run",
+    "speed": "A share of full speed; under 1, trials are rehearsals (1)",
+    "judge": "camera or operator (camera)",
     "workers": "Processes that share the trials; implies in_process",
 }
-_SWITCHES = {"resume": "Go on with the run in `out`", "in_process": "Run without ROS nodes"}
+_SWITCHES = {
+    "resume": "Go on with the run in `out`",
+    "in_process": "Run without ROS nodes",
+    "dry_run": "Show each scene's first step without moving",
+}
 
 
 def interpreter() -> str:

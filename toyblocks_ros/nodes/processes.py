@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.nodes.stopping import Stop
+from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import ROOT
 
 _LOCKS = ("_el", "_sl")  # The endings of a segment's exclusive and shared lock files.
@@ -38,23 +39,29 @@ def require_ros() -> None:
         )
 
 
-def describe_graph(folder: Path) -> Graph:
+def dds_environment() -> dict[str, str]:
+    """Sourcing ROS sets the range to SUBNET, so an inherited value is no sign of a wish."""
     profile = str(ROOT / "config/dds/fastdds.xml")
+    return {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,
+    }
+
+
+def describe_graph(folder: Path, rig: Rig) -> Graph:
+    names = [*(["emulator"] if rig.kind == "emulated" else []), *topics.NODES]
+    # Where time runs on, a reader that is stuck must not hold up whoever publishes.
+    mode = "SYNCHRONOUS" if rig.kind == "twin" else "ASYNCHRONOUS"
     return Graph(
         run=folder,
         namespace=f"/toyblocks_{secrets.token_hex(4)}",
-        # Sourcing ROS sets the range to SUBNET, so an inherited value is no sign of a wish.
-        environment={
-            "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-            "ROS_STATIC_PEERS": "",
-            "ROS_DISCOVERY_SERVER": "",
-            "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
-            "FASTDDS_DEFAULT_PROFILES_FILE": profile,
-        },
+        environment=dds_environment() | {"RMW_FASTRTPS_PUBLICATION_MODE": mode},
         nodes={
-            name: [sys.executable, "-m", "toyblocks_ros.nodes", name, str(folder)]
-            for name in topics.NODES
+            name: [sys.executable, "-m", "toyblocks_ros.nodes", name, str(folder)] for name in names
         },
     )
 

@@ -4,16 +4,26 @@ import sys
 from contextlib import suppress
 
 from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.robot.fr3 import DT
 from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import REHEARSAL
 
 
 def show_progress(run: Run, verdict: Verdict) -> None:
-    done = sum(each.finished for each in run.listed())
+    done = sum(each.finished and each.repeat != REHEARSAL for each in run.listed())
     total = len(run.setup.trials)
-    why = ": ".join(filter(None, [verdict.cause if verdict.finished else None, verdict.detail]))
+    why = ": ".join(
+        filter(None, [None if verdict.outcome == "interrupted" else verdict.cause, verdict.detail])
+    )
     line = (
         f"[{done:>{len(str(total))}}/{total}] scene {verdict.scene} {verdict.word}: "
         f"{verdict.outcome} after {verdict.duration_s:.1f} s{f' ({why})' if why else ''}"
     )
+    if verdict.rehearsal:
+        line += " [rehearsal]"
+    if verdict.finished and verdict.control_hz and verdict.control_hz < 0.96 / DT:
+        line += f"\n  The control loop reached only {verdict.control_hz} of {1 / DT:.0f} Hz. Unload this machine."
+    if verdict.incomplete:
+        line += f"\n  The recording is incomplete: {', '.join(verdict.incomplete)} went quiet."
     with suppress(OSError):  # A closed terminal must not cost a trial.
         print(line, file=sys.stderr, flush=True)

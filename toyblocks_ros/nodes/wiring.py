@@ -1,28 +1,40 @@
-"""Building each node of the graph for a run. Both ways of carrying the graph start here."""
+"""Building each node of the graph for a run. Every way of carrying the graph starts here."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import cached_property
+from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_limits
 
+from toyblocks_ros.drivers.franka import FrankaArm
+from toyblocks_ros.drivers.robotiq import RobotiqGripper
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.camera import CameraNode
-from toyblocks_ros.graph.control import ControlNode
+from toyblocks_ros.graph.control import ControlNode, Stage
 from toyblocks_ros.graph.node import Node
 from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.nodes.devices import clock_of, open_camera
 from toyblocks_ros.policies.server import PolicyServer
+from toyblocks_ros.robot.controller import Controller
+from toyblocks_ros.robot.devices import Arm, Gripper
+from toyblocks_ros.robot.ghost import GhostArm, GhostGripper
+from toyblocks_ros.robot.rig import CameraName, Devices
 from toyblocks_ros.trials.logger import TrialLogger
+from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Trial
 from toyblocks_ros.twin.camera import TwinCamera
+from toyblocks_ros.twin.emulator.link import Link, folder_for
 from toyblocks_ros.twin.physics import Physics
 from toyblocks_ros.twin.render import Renderer
 
+_EMULATOR_START = 60.0
+
 
 class Wiring(ExitStack):
-    """Builds the nodes of one process, and on exit frees what they share."""
+    """Builds the nodes of one process, and on exit frees what they opened."""
 
     def __init__(
         self, run: Run, trials: Iterable[Trial], on_verdict: Callable[[Verdict], None]
@@ -33,18 +45,54 @@ class Wiring(ExitStack):
         self.enter_context(threadpool_limits(1))
         cv2.setNumThreads(1)
 
-    def build(self, name: str) -> Node:
+    @cached_property
+    def devices(self) -> Devices | None:
+        """The rig file's devices, or those of the run's own emulator. The twin has none."""
+        rig = self._run.setup.rig
+        return (
+            Link(folder_for(self._run.folder), _EMULATOR_START).devices
+            if rig.kind == "emulated"
+            else rig.devices
+        )
+
+    def build(self, name: str, ros: Any = None) -> Node:
         run, setup = self._run, self._run.setup
         if name == topics.CONTROL:
-            physics = Physics(setup.rig, run.blocks)
-            return ControlNode(physics.arm, physics.gripper, setup.rig.table, physics)
+            return self._control()
         if name == topics.POLICY:
-            return PolicyServer(setup.policy, run.blocks, run.area, setup.calibration)
+            return PolicyServer(
+                setup.policy, run.blocks, run.area, run.envelope(), setup.calibration
+            )
         if name == topics.LOGGER:
-            return TrialLogger(run, self._trials, self._on_verdict)
-        which = next(camera for camera, node in topics.CAMERA_NODES.items() if node == name)
-        camera = TwinCamera(which, setup.rig, setup.calibration, self._renderer)
-        return CameraNode(which, camera, setup.rig.video_hz, camera.on_truth)
+            terminal = self.enter_context(closing(Terminal())) if setup.needs_operator else None
+            return TrialLogger(run, self._trials, terminal, self._on_verdict)
+        return self._camera(
+            next(camera for camera, node in topics.CAMERA_NODES.items() if node == name), ros
+        )
+
+    def _control(self) -> Node:
+        run, rig, devices = self._run, self._run.setup.rig, self.devices
+        arm: Arm
+        gripper: Gripper
+        stage: Stage | None
+        if devices is None:
+            stage = physics = Physics(rig, run.blocks)
+            arm, gripper = physics.arm, physics.gripper
+        else:
+            gripper = self.enter_context(closing(RobotiqGripper(devices.gripper)))
+            arm = self.enter_context(closing(FrankaArm(devices.arm, clock_of(devices))))
+            stage = Link(devices.emulator) if devices.emulator else None
+        if run.setup.dry_run:
+            arm, gripper = GhostArm(arm), GhostGripper(gripper)
+        return ControlNode(Controller(arm, gripper, run.envelope(), rig.guard.force), stage)
+
+    def _camera(self, name: CameraName, ros: Any) -> Node:
+        run, rig, calibration = self._run, self._run.setup.rig, self._run.setup.calibration
+        if self.devices is None:
+            twin = TwinCamera(name, rig, calibration, self._renderer)
+            return CameraNode(name, twin, rig.video_hz, twin.on_truth)
+        camera = open_camera(self, name, self.devices, rig, (calibration, run.blocks), ros)
+        return CameraNode(name, camera, rig.video_hz)
 
     @cached_property
     def _renderer(self) -> Renderer:

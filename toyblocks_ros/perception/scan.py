@@ -72,8 +72,19 @@ class Scan:
         return self.view.rays(pixels), self.depth[rows[kept], columns[kept]]
 
 
-def _levelled(view: View, depth: Array, table: Table) -> Array:
-    """The camera's pose, with pitch, roll and height corrected by the table that it sees."""
+def table_mismatch(frame: Frame, view: View, table: Table) -> tuple[float, float] | None:
+    """How much higher than declared a frame shows the table's middle, and how tilted, if at all."""
+    plane = _table_plane(view, np.where(frame.depth > 0, frame.depth / 1000, np.nan), table)
+    if plane is None:
+        return None
+    middle = np.array([np.mean(table.x), np.mean(table.y)]) - view.origin[:2]
+    return float(plane[:2] @ middle + plane[2] - table.height), float(
+        np.arctan(np.hypot(*plane[:2]))
+    )
+
+
+def _table_plane(view: View, depth: Array, table: Table) -> Array | None:
+    """The table's slopes along x and y, and its height under the camera."""
     rows, columns = np.mgrid[: depth.shape[0] : 5, : depth.shape[1] : 5].reshape(2, -1)
     rays = view.rays(np.stack([columns, rows], axis=1))
     points = view.origin + rays * depth[rows, columns][:, None]
@@ -83,8 +94,15 @@ def _levelled(view: View, depth: Array, table: Table) -> Array:
     for band in (0.03, 0.015, 0.008, 0.006):
         near = np.abs(basis @ plane - points[:, 2]) < band
         if near.sum() < 300:
-            return view.pose
+            return None
         plane = np.linalg.solve(basis[near].T @ basis[near], basis[near].T @ points[near, 2])
+    return plane
+
+
+def _levelled(view: View, depth: Array, table: Table) -> Array:
+    """The camera's pose, with pitch, roll and height corrected by the table that it sees."""
+    if (plane := _table_plane(view, depth, table)) is None:
+        return view.pose
     normal = np.array([-plane[0], -plane[1], 1]) / np.hypot(1, np.hypot(plane[0], plane[1]))
     pose = view.pose.copy()
     pose[:3, :3] = Rotation.from_rotvec(np.cross(normal, [0, 0, 1])).as_matrix() @ pose[:3, :3]

@@ -3,13 +3,16 @@
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import describe
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.cell import Cell, RigFault, Task, resume
+from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import GoalState, GoalStatus, StepReport
 from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.graph.ticking import Task, resume
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.levels import Context, GaveUp, HighLevel, LowLevel, StepFailed
+from toyblocks_ros.robot.envelope import Envelope
+from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.robot.fr3 import DT
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
@@ -17,12 +20,17 @@ from toyblocks_ros.world.table import WorkArea
 
 class PolicyServer:
     def __init__(
-        self, card: Card, blocks: BlockSet, area: WorkArea, calibration: Calibration
+        self,
+        card: Card,
+        blocks: BlockSet,
+        area: WorkArea,
+        envelope: Envelope,
+        calibration: Calibration,
     ) -> None:
         self._card, self._blocks, self._area = card, blocks, area
         self._high, self._low = card.levels()
         self._cell = Cell(topics.FROM_POLICY, calibration)
-        self._mover = Mover(self._cell, area)
+        self._mover = Mover(self._cell, area, envelope)
         self._eyes = Eyes(self._cell, self._mover, blocks, area)
         self._task: Task | None = None
 
@@ -30,7 +38,7 @@ class PolicyServer:
         self._cell.receive(now, inbox)
         for goal in inbox.get(topics.GOAL):
             self.close("a new goal")
-            self._cell.lease = goal.id
+            self._cell.lease, self._cell.speed = goal.id, goal.speed
             self._report("accepted" if goal.word else "cancelled")
             self._task = self._pursue(goal.word) if goal.word else None
         if self._task is not None and not resume(self._task):

@@ -6,7 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from toyblocks_ros.arrays import Array
+from toyblocks_ros.robot.faults import Fault
 from toyblocks_ros.world.optics import Intrinsics
+
+VIDEO_WIDTH = 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,11 @@ class Joints:
     stamp: int
     position: Array
     velocity: Array
+
+
+def is_holding(measured: Array, commanded: Array) -> bool:
+    """Whether something keeps the fingers from closing."""
+    return bool(measured[7] > commanded[7] + 0.015)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +36,8 @@ class Trajectory:
     positions: Array
 
     @property
-    def end(self) -> int:
-        return self.stamp + int(self.times[-1])
+    def start(self) -> int:
+        return self.stamp + int(self.times[0])
 
     def at(self, stamp: int) -> Array:
         """The target at a time: linear between points, and the last one ever after."""
@@ -48,7 +56,20 @@ class Frame:
     depth: Array
 
 
-class Arm(Protocol):
+class Actuator(Protocol):
+    """No method but `recover` may block."""
+
+    def fault(self) -> Fault | None:
+        """Why the device takes no commands, as of the last `read`."""
+
+    def recover(self) -> bool:
+        """Arm the device if it has a fault, or raise `RigFault`. True if its last command is void."""
+
+
+class Arm(Actuator, Protocol):
+    def force(self) -> float:
+        """The size of the outside force on the gripper, in newtons."""
+
     def read(self) -> tuple[Array, Array]:
         """The seven joint positions and velocities."""
 
@@ -59,7 +80,7 @@ class Arm(Protocol):
         """Hold where the arm is now."""
 
 
-class Gripper(Protocol):
+class Gripper(Actuator, Protocol):
     def read(self) -> tuple[float, float]:
         """The opening and its rate."""
 
@@ -68,6 +89,9 @@ class Gripper(Protocol):
 
 
 class Camera(Protocol):
+    def fault(self) -> Fault | None:
+        """Why no frames arrive."""
+
     def capture(self, now: int, after: int) -> Frame | None:
         """The newest frame that has arrived by `now`, if it was exposed at or after `after`."""
 

@@ -13,6 +13,10 @@ LOWER = np.array([-2.7437, -1.7837, -2.9007, -3.0421, -2.8065, 0.5445, -3.0159])
 UPPER = np.array([2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159])
 MAX_SPEED = np.array([2.62, 2.62, 2.62, 2.62, 5.26, 4.18, 5.26])
 MAX_ACCELERATION = 10.0
+MAX_TORQUE = np.array([87.0, 87, 87, 87, 12, 12, 12])
+# At a distance d from the end of its range, a joint may move at sqrt(END_SLOPE * d) - END_OFFSET.
+END_SLOPE = np.array([12.0, 5.17, 7.0, 8.0, 34.0, 11.0, 34.0])
+END_OFFSET = np.array([0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35])
 
 STIFFNESS = np.array([300.0, 300, 300, 300, 150, 100, 50])
 DAMPING = np.array([35.0, 35, 35, 35, 20, 15, 10])

@@ -4,18 +4,19 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.devices import Trajectory
-from toyblocks_ros.robot.kinematics import Kinematics
-from toyblocks_ros.world.table import Table
+from toyblocks_ros.robot.devices import Trajectory, is_holding
+from toyblocks_ros.robot.envelope import Envelope
 
 # A target this far ahead of a joint pulls it to its top speed against the damping.
 MAX_STEP = np.minimum(fr3.MAX_SPEED * fr3.DAMPING / fr3.STIFFNESS, 0.5)
 _SPEED_CHANGE = fr3.MAX_ACCELERATION * fr3.DT
-_BELOW_TABLE, _BESIDE_TABLE, _ABOVE_TABLE = 0.005, 0.1, 0.9
+_LATE = 0.5 * fr3.SECOND
+# The end of the range is approached no harder than the arm may brake.
+_END_SLOPE = np.minimum(fr3.END_SLOPE, 1.8 * fr3.MAX_ACCELERATION)
 _EXACT = 1e-9
 
 
-def flaw(trajectory: Trajectory) -> str | None:
+def flaw(trajectory: Trajectory, now: int) -> str | None:
     """Why a trajectory cannot be played at all."""
     times, positions = trajectory.times, trajectory.positions
     if not len(times) or positions.shape != (len(times), len(fr3.JOINTS)):
@@ -24,6 +25,8 @@ def flaw(trajectory: Trajectory) -> str | None:
         return "a trajectory holds a value that is not finite"
     if (np.diff(times) <= 0).any():
         return "a trajectory's times do not increase"
+    if now - trajectory.start > _LATE:
+        return f"a trajectory arrived {(now - trajectory.start) / fr3.SECOND:.1f} s after its start"
     return None
 
 
@@ -34,18 +37,30 @@ def _stoppable(distance: Array) -> Array:
     return _SPEED_CHANGE * (distance / (braking_ticks + 1) + braking_ticks / 2)
 
 
-class Guard:
-    """Turns one requested target a tick into one that keeps every limit."""
+def _near_the_end(distance: Array) -> Array:
+    """The top speed for this tick that the FR3 still allows where the tick ends."""
+    half, offset = fr3.END_OFFSET + _END_SLOPE * fr3.DT / 2, fr3.END_OFFSET
+    return (np.sqrt(half**2 - offset**2 + _END_SLOPE * distance.clip(min=0)) - half).clip(min=0)
 
-    def __init__(self, table: Table, start: Array) -> None:
-        self._kinematics = Kinematics()
-        self._low = np.array([table.x[0], table.y[0], table.height])
-        self._high = np.array([table.x[1], table.y[1], table.height])
-        self._low -= (_BESIDE_TABLE, _BESIDE_TABLE, _BELOW_TABLE)
-        self._high += (_BESIDE_TABLE, _BESIDE_TABLE, _ABOVE_TABLE)
-        self.position = start.copy()
-        self.velocity = np.zeros(8)
-        self._goal = start[:7].copy()
+
+class Guard:
+    """Turns one requested target a tick into one that keeps every limit.
+
+    `speed` scales the joints' top speeds, and `obstacle` names what was last about to be hit.
+    """
+
+    def __init__(self, envelope: Envelope, start: Array) -> None:
+        self._envelope, self.position = envelope, start
+        self.speed, self.obstacle = 1.0, ""
+        self.restart(start[:7])
+
+    def restart(self, arm: Array | None = None, width: float | None = None) -> None:
+        """Go on from where a device has come to rest by itself."""
+        self.position = np.append(
+            self.position[:7] if arm is None else arm, self.position[7] if width is None else width
+        )
+        if arm is not None:
+            self.velocity, self._goal = np.zeros(8), arm.copy()
 
     def brake(self) -> None:
         """Slow the arm as fast as allowed. The gripper keeps its command, and so its block."""
@@ -56,7 +71,7 @@ class Guard:
     def follow(self, target: Array, measured: Array) -> str | None:
         """Move towards `target`, and name the limit that altered it.
 
-        After `workspace` the arm is braking, and the caller must not ask it to go on.
+        After `envelope` the arm is braking, and the caller must not ask it to go on.
         """
         arm, before = self.position[:7], self.velocity[:7]
         limit = None
@@ -75,31 +90,30 @@ class Guard:
         speed = pace + limited("acceleration", lag / fr3.DT, -catching_up, catching_up)
         reach = (measured[:7] - arm + np.outer([-1, 1], MAX_STEP)) / fr3.DT
         speed = limited("step", speed, *reach)
-        speed = limited("speed", speed, -fr3.MAX_SPEED, fr3.MAX_SPEED)
+        speed = limited("speed", speed, -self.speed * fr3.MAX_SPEED, self.speed * fr3.MAX_SPEED)
         speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)
-        ends = -_stoppable(arm - fr3.LOWER), _stoppable(fr3.UPPER - arm)
+        ends = -_near_the_end(arm - fr3.LOWER), _near_the_end(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)
         speed = speed.clip(before - _SPEED_CHANGE, before + _SPEED_CHANGE)
+        width = limited("gripper_range", target[7:], np.zeros(1), np.array([fr3.OPEN]))[0]
 
-        outside = self._outside(arm + speed * fr3.DT, speed)
-        if outside > 0 and outside > self._outside(arm, np.zeros(7)):
+        fingers = measured[7], is_holding(measured, self.position)
+        depth, obstacle = self._worst(arm + speed * fr3.DT, speed, *fingers)
+        if depth > 0 and depth > self._envelope.breach(arm, *fingers)[0]:  # The way out stays open.
+            self.obstacle = obstacle
             self.brake()
-            return "workspace"
-        width = limited("gripper_range", target[7:], np.zeros(1), np.array([fr3.OPEN]))
-        self._move(speed, width[0])
+            return "envelope"
+        self._move(speed, width)
         return limit
 
     def _move(self, speed: Array, width: float) -> None:
         self.velocity = np.append(speed, 0.0)
         self.position = np.append(self.position[:7] + speed * fr3.DT, width)
 
-    def _outside(self, arm: Array, speed: Array) -> float:
-        """How far outside the workspace the fingertips would get, braking from this state."""
-        worst = 0.0
-        while True:
-            tips = self._kinematics.along(arm, fr3.FINGERTIPS)
-            worst = max(worst, (self._low - tips).max(), (tips - self._high).max())
-            speed = speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE)
-            if not speed.any():
-                return worst
+    def _worst(self, arm: Array, speed: Array, width: float, holding: bool) -> tuple[float, str]:
+        """The deepest breach of the envelope on the way to rest from this state."""
+        worst = self._envelope.breach(arm, width, holding)
+        while (speed := speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE)).any():
             arm = arm + speed * fr3.DT
+            worst = max(worst, self._envelope.breach(arm, width, holding))
+        return worst

@@ -1,8 +1,10 @@
 """The rig file: which devices there are and how they are set."""
 
-from typing import Annotated, Literal, get_args
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from toyblocks_ros import files
 from toyblocks_ros.world.optics import Intrinsics
@@ -28,17 +30,113 @@ class TwinSettings(files.Entry):
     dropped_blocks: int = Field(0, ge=0)
 
 
+class Region(files.Entry):
+    """A box along the base axes."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    z: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if not all(-5 <= low < high <= 5 for low, high in (self.x, self.y, self.z)):
+            raise ValueError("x, y and z are each [lowest, highest], in metres.")
+        return self
+
+
+class GuardSettings(files.Entry):
+    workspace: Region = Region(x=(-0.5, 0.88), y=(-0.6, 0.6), z=(-0.1, 1.2))
+    keep_out: list[Region] = Field([], max_length=32)
+    force: float = Field(65, gt=0, le=100)
+
+
+class ArmSettings(files.Entry):
+    address: Annotated[IPv4Address, files.NotEmpty]
+    payload: float = Field(1.1, gt=0, le=3)
+    collision_force: float = Field(70, gt=0, le=100)
+    collision_torque: float = Field(50, gt=0, le=87)
+
+
+class GripperSettings(files.Entry):
+    port: Annotated[Path, files.NotEmpty]
+    force: float = Field(25, ge=20, le=235)
+    speed: float = Field(0.15, ge=0.02, le=0.15)
+
+
+class CameraTopics(files.Entry):
+    colour: str = Field(pattern=r"^(/[A-Za-z_]\w*)+$")
+    depth: str = Field(pattern=r"^(/[A-Za-z_]\w*)+$")
+    info: str = Field(pattern=r"^(/[A-Za-z_]\w*)+$")
+
+
+class CameraSettings(files.Entry):
+    serial: Annotated[str | None, files.NotEmpty] = None
+    topics: CameraTopics | None = None
+    fps: int = Field(30, ge=10, le=90)
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if (self.serial is None) == (self.topics is None):
+            raise ValueError("give either a RealSense's `serial`, or the `topics` of your driver.")
+        return self
+
+
+class Devices(files.Entry):
+    """`emulator` is the folder of a running `toyblocks emulate`, when that stands in for them."""
+
+    arm: ArmSettings
+    gripper: GripperSettings
+    front: CameraSettings
+    wrist: CameraSettings
+    emulator: Path | None = None
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.emulator and not self.arm.address.is_loopback:
+            raise ValueError("emulated cameras must not guide a real arm. Remove `emulator`.")
+        if self.front == self.wrist or (
+            self.front.serial and self.front.serial == self.wrist.serial
+        ):
+            raise ValueError("`front` and `wrist` name the same camera. Correct one of them.")
+        return self
+
+    def camera(self, name: CameraName) -> CameraSettings:
+        return self.front if name == "front" else self.wrist
+
+
 class Rig(files.Entry):
     version: files.Version
-    kind: Annotated[Literal["twin"], files.AnyCase]
+    kind: Annotated[Literal["twin", "emulated", "real"], files.AnyCase]
+    devices: Devices | None = None
     calibration: str = "twin"
     table: Table = Table()
+    guard: GuardSettings = GuardSettings()
     image_width: int = Field(1280, ge=640, le=1920, multiple_of=32)
     video_hz: float = Field(5, ge=0, le=25)
     twin: TwinSettings = TwinSettings()
 
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.kind == "real" and self.devices is None:
+            raise ValueError("a real rig needs `devices`, with the arm's `address`. Add them.")
+        if self.kind != "real" and self.devices is not None:
+            raise ValueError("only a real rig has `devices`. Remove them, or set `kind: real`.")
+        if not self.simulated and self.calibration.lower() == "twin":
+            raise ValueError("a real rig needs its own `calibration`. Name that file.")
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        """Whether a stage lays out the blocks and knows the truth."""
+        return self.devices is None or self.devices.emulator is not None
+
+    @property
+    def description(self) -> str:
+        """What a result from this rig was measured on."""
+        return "twin" if self.kind == "twin" else "emulator" if self.simulated else "real arm"
+
     def intrinsics(self, camera: CameraName, width: int | None = None) -> Intrinsics:
-        """A camera's intrinsics, for full frames or for images of another width."""
+        """A simulated camera's intrinsics, for full frames or for images of another width."""
         width = width or self.image_width
         height = width * 9 // 16
         focal = _FOCAL[camera] * width

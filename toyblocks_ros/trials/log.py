@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,10 @@ class LogWriter:
         os.fsync(self._file.fileno())
         self._file.close()
 
+    def abandon(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+
     def _register(self, topic: Topic[Any]) -> int:
         kind = codec.ros_type(topic)
         if kind not in self._schemas:
@@ -83,11 +88,14 @@ def close_cut_log(path: Path) -> None:
         return
     mended = path.with_suffix(".mending")
     mended.unlink(missing_ok=True)
-    log = LogWriter(mended, read_attachments(path))
-    for topic, record in _messages(path, topics.ALL):
-        log.write_encoded(topic, record.log_time, record.publish_time, record.data)
-    log.close()
-    mended.replace(path)
+    try:
+        log = LogWriter(mended, read_attachments(path))
+        for topic, record in _messages(path, topics.ALL):
+            log.write_encoded(topic, record.log_time, record.publish_time, record.data)
+        log.close()
+        mended.replace(path)
+    finally:
+        mended.unlink(missing_ok=True)
 
 
 def read_log(

@@ -4,142 +4,198 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.cell import Cell, RigFault, next_tick, resume
-from toyblocks_ros.graph.messages import BlockPose, Ending, Goal, LayOut, LeaseRequest, Truth
+from toyblocks_ros.graph.cell import Cell
+from toyblocks_ros.graph.messages import BlockPose, Ending, Goal, LayOut, Truth
 from toyblocks_ros.graph.node import Finished, Mail
+from toyblocks_ros.graph.ticking import next_tick, resume
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.faults import Fault, RigFault
+from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.judge import Judge
-from toyblocks_ros.trials.log import LogWriter
+from toyblocks_ros.trials.operator import Terminal
+from toyblocks_ros.trials.recording import Recording
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Trial
+from toyblocks_ros.trials.setup import REHEARSAL, Trial
+from toyblocks_ros.trials.steward import Steward
+from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.rules import Rules
 
 _SETTLE = 0.5  # Seconds from the arm's stop to the state that counts.
+_TRIES = 3  # Of one trial, before rig faults end the run.
+_DRY_RUN = 15.0
 
 
 class TrialLogger:
     def __init__(
-        self, run: Run, trials: Iterable[Trial], on_verdict: Callable[[Verdict], None]
+        self,
+        run: Run,
+        trials: Iterable[Trial],
+        terminal: Terminal | None,
+        on_verdict: Callable[[Verdict], None],
     ) -> None:
-        self._run, self._on_verdict = run, on_verdict
+        self._run, self._terminal, self._on_verdict = run, terminal, on_verdict
         self._cell = Cell(topics.FROM_LOGGER, run.setup.calibration)
-        self._eyes = Eyes(self._cell, Mover(self._cell, run.area), run.blocks, run.area)
-        self._task = self._run_all(trials)
-        self._log: LogWriter | None = None
-        self._so_far: dict[str, Any] = {}  # The fields of the open trial's verdict.
-        self._opened = 0
+        mover = Mover(self._cell, run.area, run.envelope())
+        self._eyes = Eyes(self._cell, mover, run.blocks, run.area)
+        self._steward = Steward(self._cell, mover, run.setup, terminal)
+        self._task = self._run_all(list(trials))
+        self._open: Recording | None = None
+        self._fatal: RigFault | None = None
+        run.reserve_space()
 
     def tick(self, now: int, inbox: Mail) -> Mail:
         cell = self._cell
         cell.receive(now, inbox)
-        self._record(inbox)
+        if self._fatal:
+            raise self._fatal
         try:
-            going = resume(self._task)
-        except RigFault as fault:
-            self._conclude(outcome="rig_fault", cause="no_answer", detail=str(fault))
-            raise
-        if not going:
-            raise Finished
-        self._record(cell.outbox)
+            if self._open:
+                self._open.write(now, inbox)
+            if not resume(self._task):
+                raise Finished
+            if self._open:
+                self._open.write(now, cell.outbox)
+        except OSError as error:  # The stop goes out on this tick, and the run ends on the next.
+            self._fatal = RigFault("disk", f"the log cannot be written ({error}). Free some space")
+            self._steward.send("stop", "disk", fault=self._fatal.fault)
+            self._run.release_space()
+            if recording := self._open:
+                self._open = None
+                self._on_verdict(
+                    recording.abandon(now, outcome="rig_fault", **self._fatal.fault.model_dump())
+                )
         return cell.outbox
 
     def close(self, cause: str) -> None:
         self._task.close()
-        self._conclude(outcome="interrupted", cause="interrupted", detail=cause)
+        self._run.release_space()
+        if self._open:
+            self._conclude(self._open, outcome="interrupted", cause="interrupted", detail=cause)
 
-    def _record(self, mail: Mail) -> None:
-        for topic, message in mail:
-            if self._log is not None and message.stamp >= self._opened:
-                self._log.write(self._cell.now, topic, message)
-                self._so_far["steps"] += topic is topics.STEP
+    def _conclude(self, recording: Recording, **fields: Any) -> Verdict:
+        verdict = recording.conclude(self._cell.now, **fields)
+        self._open = None
+        self._cell.outbox.put(topics.VERDICT, verdict)
+        self._on_verdict(verdict)
+        return verdict
 
-    def _conclude(self, **fields: Any) -> None:
-        """Write the verdict to the open log, if there is one, and then to the run."""
-        cell, log, self._log = self._cell, self._log, None
-        if log is not None:
-            verdict = Verdict(stamp=cell.now, **self._so_far | fields)
-            cell.outbox.put(topics.VERDICT, verdict)
-            log.write(cell.now, topics.VERDICT, verdict)
-            log.close()
-            self._run.append(verdict)
-            self._on_verdict(verdict)
-
-    async def _run_all(self, trials: Iterable[Trial]) -> None:
+    async def _run_all(self, trials: list[Trial]) -> None:
+        setup = self._run.setup
+        record = (
+            FirstUse.load(setup.rig) if setup.rig.kind == "real" and not setup.dry_run else None
+        )
+        if record and not record.rehearsed:
+            while (await self._run_one(Trial(trials[0].scene, REHEARSAL))).ended == "stopped":
+                pass  # The rig has yet to get through a slow trial with nothing stopping it.
+            record.model_copy(update={"rehearsed": True}).save(setup.rig)
         for trial in trials:
             await self._run_one(trial)
+
+    async def _run_one(self, trial: Trial) -> Verdict:
+        """Run a trial, and again if the rig failed it."""
+        for _ in range(_TRIES):
+            await self._steward.ready(self._run.setup.scenes[trial.scene])
+            self._open = recording = Recording(self._run, trial, self._cell.now)
+            try:
+                result = await self._try(trial, recording)
+            except RigFault as error:
+                await self._steward.request("stop", fault=error.fault)
+                result = {"outcome": "rig_fault", **error.fault.model_dump()}
+            verdict = self._conclude(recording, **result)
             await next_tick()
-
-    async def _run_one(self, trial: Trial) -> None:
-        run, cell = self._run, self._cell
-        scene = run.setup.scenes[trial.scene]
-        word, cubes = run.blocks.word(scene.word), scene.lay_out(run.blocks, run.area)
-        rules = Rules(word, run.blocks, run.area.table.height)
-        log, self._log = run.begin(trial)
-        name = log.removesuffix(".mcap")
-        self._so_far = {"id": name, "log": log, "word": scene.word, "steps": 0, **trial._asdict()}
-
-        poses = [BlockPose.of(cube) for cube in cubes]
-        request = LayOut(id=name, stamp=cell.now, seed=[run.setup.seed, *trial], blocks=poses)
-        cell.outbox.put(topics.LAY_OUT, request)
-        self._log.write(cell.now, topics.LAY_OUT, request)
-        self._opened = cell.now + fr3.TICK  # Anything stamped earlier is of the last trial.
-        first = await cell.reply(topics.TRUTH, lambda truth: truth.id == name)
-        judge = Judge(self._eyes, rules)
-        await judge.note_start(cubes)
-
-        ended, detail = await self._let_policy_drive(name, word, scene.time_limit)
-        await cell.settle()
-        await cell.sleep(_SETTLE)
-        truth_cause = _audit(rules, first, cell.latest(topics.TRUTH))
-        interventions = cell.latest(topics.CONTROL_STATUS).interventions
-        cause: str | None
-        if ended in ("guard", "policy_error"):
-            outcome, cause, truth_cause = "failure", ended, ended
-        else:
-            await self._lease(f"{name}/judge")
-            outcome, cause = await judge.decide(cell.measured[7], may_move=not cell.holding)
-            await self._lease(f"{name}/end", stop=True)
-        self._conclude(
-            outcome=outcome,
-            cause=cause,
-            detail=detail,
-            ended=ended,
-            interventions=interventions,
-            truth=truth_cause is None,
-            truth_cause=truth_cause,
+            if verdict.finished:
+                return verdict
+        raise RigFault(
+            "node", f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
         )
 
+    async def _try(self, trial: Trial, recording: Recording) -> dict[str, Any]:
+        run, setup, cell, steward = self._run, self._run.setup, self._cell, self._steward
+        scene, speed = setup.scenes[trial.scene], setup.speed_of(trial)
+        word, cubes = run.blocks.word(scene.word), scene.lay_out(run.blocks, run.area)
+        rules = Rules(word, run.blocks, run.area.table.height)
+        first = await self._lay_out(recording.name, trial, cubes) if setup.rig.simulated else None
+        judge = Judge(self._eyes, rules)
+        by_camera = setup.judge == "camera" and not setup.dry_run
+        await steward.watched(judge.note_start(cubes) if by_camera else cell.observe("front"))
+
+        limit = _DRY_RUN if setup.dry_run else scene.time_limit / speed
+        ended, cause, detail = await self._let_policy_drive(recording, word, limit, speed)
+        result: dict[str, Any] = {"ended": ended, "detail": detail}
+        if setup.dry_run:
+            return result | {"outcome": "unsure", "cause": "dry_run"}
+        if first is not None:
+            missed = cause or _audit(rules, first, cell.latest(topics.TRUTH))
+            result |= {"truth": missed is None, "truth_cause": missed}
+        if cause:
+            return result | {"outcome": "failure", "cause": cause}
+        if self._terminal and not by_camera:
+            question = (
+                f"Does {scene.word} stand, with no other block disturbed? S: success, F: failure"
+            )
+            passed = await self._terminal.ask(question, keys="sf") == "s"
+            return result | {
+                "outcome": "success" if passed else "failure",
+                "cause": None if passed else "operator",
+            }
+        await steward.request("take", f"{recording.name}/judge", speed=speed)
+        outcome, cause = await steward.watched(
+            judge.decide(cell.measured[7], may_move=not cell.holding)
+        )
+        await steward.request("stop", f"{recording.name}/end")
+        return result | {"outcome": outcome, "cause": cause}
+
+    async def _lay_out(self, name: str, trial: Trial, cubes: list[Cube]) -> Truth:
+        cell, poses = self._cell, [BlockPose.of(cube) for cube in cubes]
+        request = LayOut(id=name, stamp=cell.now, seed=[self._run.setup.seed, *trial], blocks=poses)
+        cell.outbox.put(topics.LAY_OUT, request)
+        return await cell.reply(topics.TRUTH, lambda truth: truth.id == name)
+
     async def _let_policy_drive(
-        self, name: str, word: list[str], limit: float
-    ) -> tuple[Ending, str]:
-        cell, lease = self._cell, f"{name}/policy"
-        await self._lease(lease)
-        began = cell.now
-        cell.outbox.put(topics.GOAL, Goal(id=lease, stamp=began, word=word))
-        await cell.reply(topics.GOAL_STATUS, lambda status: status.id == lease)
-        while not (ending := self._ending(timed_out=cell.now - began >= limit * fr3.SECOND)):
-            self._so_far["duration_s"] = (cell.now - began) / fr3.SECOND
-            await next_tick()
+        self, recording: Recording, word: list[str], limit: float, speed: float
+    ) -> tuple[Ending, str | None, str]:
+        """How it ended, the cause if that alone fails the trial, and any detail."""
+        cell, steward, name = self._cell, self._steward, recording.name
+        await steward.request("take", f"{name}/policy", speed=speed)
+        if fault := steward.fault:  # It came before the policy had the arm.
+            raise RigFault(fault.cause, fault.detail)
+        cell.outbox.put(topics.GOAL, Goal(id=cell.lease, stamp=cell.now, word=word, speed=speed))
+        stopped: Fault | None = None
+        try:
+            ended, detail = await steward.watched(self._wait_for_policy(recording, limit))
+        except RigFault as error:
+            stopped = error.fault
         cell.outbox.put(topics.GOAL, Goal(id=f"{name}/stop", stamp=cell.now, word=None))
-        await self._lease(f"{name}/stop", stop=True)
-        return ending
+        await steward.request("stop", f"{name}/stop")
+        recording.fields["interventions"] = cell.latest(topics.CONTROL_STATUS).interventions
+        await cell.settle()
+        await cell.sleep(_SETTLE)
+        if fault := stopped or steward.fault:
+            if not fault.of_the_driver:
+                raise RigFault(fault.cause, fault.detail)
+            return "stopped", fault.cause, fault.detail
+        return ended, ended if ended == "policy_error" else None, detail
 
-    def _ending(self, timed_out: bool) -> tuple[Ending, str] | None:
-        status = self._cell.latest(topics.GOAL_STATUS)
-        if fault := self._cell.latest(topics.CONTROL_STATUS).fault:
-            return "guard", fault
-        if status.state != "accepted" and status.state != "cancelled":
-            return status.state, status.detail
-        return ("time_limit", "") if timed_out else None
-
-    async def _lease(self, name: str, stop: bool = False) -> None:
-        cell = self._cell
-        cell.lease = name
-        cell.outbox.put(topics.LEASE, LeaseRequest(id=name, stamp=cell.now, stop=stop))
-        await cell.reply(topics.CONTROL_STATUS, lambda status: status.id == name)
+    async def _wait_for_policy(self, recording: Recording, limit: float) -> tuple[Ending, str]:
+        cell, began, lease = self._cell, self._cell.now, self._cell.lease
+        # A policy may well begin with a long computation, and answer only after it.
+        while cell.now - began < limit * fr3.SECOND:
+            recording.fields["duration_s"] = (cell.now - began) / fr3.SECOND
+            status = cell.newest(topics.GOAL_STATUS)
+            if (
+                status
+                and status.id == lease
+                and status.state != "accepted"
+                and status.state != "cancelled"
+            ):
+                return status.state, status.detail
+            if self._run.setup.dry_run and recording.health.counts[topics.STEP] > 1:
+                break  # Nothing has moved, so later steps would only repeat the first.
+            await next_tick()
+        return "time_limit", ""
 
 
 def _audit(rules: Rules, first: Truth, last: Truth) -> str | None:

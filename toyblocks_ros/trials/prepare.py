@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,10 +17,13 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.first_use import FirstUse
+from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.generate import generate
+from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.scenes import Scene, SceneFile, check_scenes
 from toyblocks_ros.world.table import WorkArea
 
@@ -37,24 +42,42 @@ class Options:
     seed: int | None = None
     out: Path | None = None
     resume: bool = False
+    speed: float | None = None
+    judge: Literal["camera", "operator"] | None = None
+    dry_run: bool = False
+
+
+Probe = Callable[[Rig], Intrinsics]
+
+
+def _nominal(rig: Rig) -> Intrinsics:
+    return rig.intrinsics("front")
 
 
 def load_rig(name: str) -> tuple[Rig, Calibration]:
     path = locate("rig", name)
     rig = files.load(path, Rig)
+    return rig, load_calibration(rig, path)
+
+
+def load_calibration(rig: Rig, path: Path) -> Calibration:
+    """The calibration that the rig file at `path` names."""
     try:
         calibration = locate("calibration", rig.calibration, beside=path.parent)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    return rig, files.load(calibration, Calibration)
+    return files.load(calibration, Calibration)
 
 
-def prepare(options: Options) -> Run:
-    """A new run, or with `resume` the old one, checked against whatever was given again."""
+def prepare(options: Options, probe: Probe = _nominal) -> Run:
+    """A new run, or with `resume` the old one, checked against whatever was given again.
+
+    `probe` checks that a rig's devices are there, and gives its front camera's intrinsics.
+    """
     if options.resume and options.out is None:
         raise InputError("--resume needs the run's folder. Add --out DIR.")
     earlier = Run(options.out.resolve()) if options.resume and options.out else None
-    setup, packed = _setup(options, earlier)
+    setup, packed = _setup(options, earlier, probe)
     if earlier is None:
         return Run.create((options.out or _new_folder()).resolve(), setup, packed)
     if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
@@ -70,11 +93,12 @@ def prepare(options: Options) -> Run:
     return earlier
 
 
-def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
+def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, bytes]:
     old = earlier.setup if earlier else None
     rig, calibration = (
         (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
     )
+    front = probe(rig)
     card_path = locate("policy", options.policy or "builtin")
     card = old.policy if old and not options.policy else files.load(card_path, Card)
     try:
@@ -87,12 +111,16 @@ def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
         else BlockSet.load(locate("blocks", options.blocks or "toyblocks"))
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
-    area = work_area(rig, calibration, blocks.edge)
+    area = work_area(rig, calibration, blocks.edge, front)
     scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
     setup = Setup(
         rig=rig,
         calibration=calibration,
+        front_camera=front,
+        speed=options.speed or (old.speed if old else 1.0),
+        judge=options.judge or (old.judge if old else "camera"),
+        dry_run=options.dry_run or bool(old and old.dry_run),
         policy=card,
         policy_digest=policy_digest,
         blocks_digest=digest.hexdigest(),
@@ -100,6 +128,17 @@ def _setup(options: Options, earlier: Run | None) -> tuple[Setup, bytes]:
         repeats=options.repeats or (old.repeats if old else 1),
         scenes=scenes,
     )
+    if card.sees_truth and not rig.simulated:
+        raise InputError(
+            f"{card_path}: a real rig has no truth for the oracle. Use another policy."
+        )
+    if setup.needs_operator:
+        check_terminal()
+    if rig.kind == "real" and not setup.dry_run and FirstUse.load(rig) is None:
+        raise InputError(
+            "this rig is new, and its table and gripper have not been checked by hand. "
+            f"Run: toyblocks doctor --first-use --rig {options.rig or 'RIG'}"
+        )
     return setup, blocks.pack()
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -19,6 +20,9 @@ from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
 from toyblocks_ros.trials.setup import Setup, Trial, work_area
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
+
+if TYPE_CHECKING:
+    from toyblocks_ros.robot.envelope import Envelope
 
 _LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)_try\d+\.mcap")
 
@@ -62,7 +66,23 @@ class Run:
 
     @cached_property
     def area(self) -> WorkArea:
-        return work_area(self.setup.rig, self.setup.calibration, self.blocks.edge)
+        return work_area(
+            self.setup.rig, self.setup.calibration, self.blocks.edge, self.setup.front_camera
+        )
+
+    def envelope(self) -> "Envelope":
+        from toyblocks_ros.robot.envelope import (
+            Envelope,
+        )  # It loads MuJoCo, which a refusal spares.
+
+        return Envelope(self.setup.rig.table, self.setup.rig.guard, self.blocks.edge)
+
+    def reserve_space(self) -> None:
+        """Hold back enough of the disk to say, once it is full, that it is."""
+        (self.folder / ".reserve").write_bytes(os.urandom(256_000))
+
+    def release_space(self) -> None:
+        (self.folder / ".reserve").unlink(missing_ok=True)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -107,9 +127,13 @@ class Run:
 
     def mend(self, cause: str) -> None:
         """Give each log that a crash left without a line in `trials.jsonl` its line and its end."""
-        for verdict in self._unlisted(self.listed(), cause):
-            close_cut_log(self.folder / verdict.log)
-            self.append(verdict)
+        self.release_space()
+        with suppress(OSError):  # On a full disk, `--resume` will.
+            for verdict in self._unlisted(self.listed(), cause):
+                self.append(verdict)
+            for verdict in self.listed():
+                if not verdict.finished:
+                    close_cut_log(self.folder / verdict.log)
 
     def pending(self) -> list[Trial]:
         finished = {
@@ -140,6 +164,7 @@ class Run:
                         repeat=repeat,
                         word=self.setup.scenes[scene].word,
                         log=path.name,
+                        rehearsal=self.setup.is_rehearsal(Trial(scene, repeat)),
                         outcome="interrupted",
                         cause="interrupted",
                         detail=cause,

@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,7 +11,7 @@ from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import PACKAGE
-from toyblocks_ros.world.optics import View
+from toyblocks_ros.world.optics import Intrinsics, View
 from toyblocks_ros.world.scenes import Scene
 from toyblocks_ros.world.table import WorkArea
 
@@ -20,6 +20,10 @@ def code_version() -> str:
     """The release, and a digest of the source, which tells apart the checkouts between releases."""
     source = b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
     return f"{__version__}+{hashlib.sha256(source).hexdigest()[:12]}"
+
+
+SLOW = 0.25  # The share of full speed for a first motion.
+REHEARSAL = 0  # The `repeat` of the slow trial that a new rig begins with.
 
 
 class Trial(NamedTuple):
@@ -34,13 +38,28 @@ class Setup(BaseModel):
     code_version: str = Field(default_factory=code_version)
     rig: Rig
     calibration: Calibration
+    front_camera: Intrinsics
     policy: Card
     policy_digest: str
     weights_digest: str | None = None
     blocks_digest: str
     seed: int
     repeats: int
+    speed: float
+    judge: Literal["camera", "operator"]
+    dry_run: bool
     scenes: dict[int, Scene]
+
+    @property
+    def needs_operator(self) -> bool:
+        return self.rig.kind == "real" or self.judge == "operator"
+
+    def speed_of(self, trial: Trial) -> float:
+        return min(SLOW, self.speed) if trial.repeat == REHEARSAL else self.speed
+
+    def is_rehearsal(self, trial: Trial) -> bool:
+        """A slowed policy is another policy, so such a trial is never counted with the rest."""
+        return self.dry_run or self.speed_of(trial) < 1
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -49,5 +68,7 @@ class Setup(BaseModel):
         ]
 
 
-def work_area(rig: Rig, calibration: Calibration, edge: float) -> WorkArea:
-    return WorkArea(rig.table, View(rig.intrinsics("front"), calibration.front.pose), edge)
+def work_area(
+    rig: Rig, calibration: Calibration, edge: float, front: Intrinsics | None = None
+) -> WorkArea:
+    return WorkArea(rig.table, View(front or rig.intrinsics("front"), calibration.front.pose), edge)

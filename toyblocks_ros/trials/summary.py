@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from pydantic import BaseModel
 
+from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.statistics import rate_interval
 
@@ -18,6 +19,8 @@ class Summary(BaseModel):
     interval: tuple[float, float]
     unsure: int
     rig_faults: int
+    interval_with_rig_faults: tuple[float, float]
+    rehearsals: int
     interrupted: int
     pending: int
     causes: dict[str, int]
@@ -26,23 +29,31 @@ class Summary(BaseModel):
     judge_agreement: float | None
 
 
-def summarise(run: Run) -> Summary:
-    verdicts = run.verdicts()
-    graded = [verdict for verdict in verdicts if verdict.success is not None]
+def _interval(verdicts: list[Verdict]) -> tuple[float, float]:
     by_scene = defaultdict(list)
-    for verdict in graded:
+    for verdict in verdicts:
         by_scene[verdict.scene].append(bool(verdict.success))
+    return rate_interval(list(by_scene.values()))
+
+
+def summarise(run: Run) -> Summary:
+    everything = run.verdicts()
+    verdicts = [verdict for verdict in everything if not verdict.rehearsal]
+    graded = [verdict for verdict in verdicts if verdict.success is not None]
+    faulted = [verdict for verdict in verdicts if verdict.outcome == "rig_fault"]
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     audited = [verdict.truth for verdict in verdicts if verdict.truth is not None]
     agreed = [verdict.success == verdict.truth for verdict in graded if verdict.truth is not None]
     return Summary(
         run=str(run.folder),
-        rig=run.setup.rig.kind,
+        rig=run.setup.rig.description,
         trials=len(graded),
         successes=outcomes["success"],
-        interval=rate_interval(list(by_scene.values())),
+        interval=_interval(graded),
         unsure=outcomes["unsure"],
         rig_faults=outcomes["rig_fault"],
+        interval_with_rig_faults=_interval(graded + faulted),
+        rehearsals=len(everything) - len(verdicts),
         interrupted=outcomes["interrupted"],
         pending=len(run.pending()),
         causes=Counter(str(verdict.cause) for verdict in graded if not verdict.success),

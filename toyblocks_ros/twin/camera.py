@@ -9,14 +9,13 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.graph.messages import Truth
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.devices import Frame
+from toyblocks_ros.robot.devices import VIDEO_WIDTH, Frame
 from toyblocks_ros.robot.rig import CAMERAS, CameraName, Rig
 from toyblocks_ros.twin.noise import SENSORS, noisy_colour, noisy_depth
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.optics import Intrinsics, View, transform
 
 SHIFT, TURN = 0.002, np.radians(0.3)
-VIDEO_WIDTH = 480
 
 
 class TwinCamera:
@@ -32,16 +31,22 @@ class TwinCamera:
     def on_truth(self, truth: Truth) -> None:
         self._states.append(truth)
 
+    def fault(self) -> None:
+        return None
+
     def capture(self, now: int, after: int) -> Frame | None:
         truth = self._exposed(now)
         return self.photograph(truth) if truth and truth.stamp >= after else None
 
     def preview(self, now: int) -> tuple[int, Array] | None:
-        if (truth := self._exposed(now)) is None:
-            return None
+        truth = self._exposed(now)
+        return (truth.stamp, self.glimpse(truth)) if truth else None
+
+    def glimpse(self, truth: Truth) -> Array:
+        """A small image of a state, with no noise."""
         lens = self._rig.intrinsics(self._name, VIDEO_WIDTH)
         colour, _ = self._renderer.render(self._view(truth, lens), with_depth=False)
-        return truth.stamp, np.ascontiguousarray(colour)
+        return np.ascontiguousarray(colour)
 
     def photograph(self, truth: Truth) -> Frame:
         """The frame that this camera takes of a state."""

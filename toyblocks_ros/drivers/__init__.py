@@ -1,0 +1,1 @@
+"""The real devices, behind the protocols of `robot.devices`. Each imports its SDK when opened."""

@@ -1,0 +1,38 @@
+"""What this user has established about a real rig: that it was checked by hand, and rehearsed."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from toyblocks_ros import files
+from toyblocks_ros.robot.rig import Rig
+
+
+class FirstUse(BaseModel):
+    """It is kept apart from the rig file, so that a copied file does not bring it along."""
+
+    version: files.Version = 1
+    touched_height: float
+    rehearsed: bool = False
+
+    @staticmethod
+    def load(rig: Rig) -> "FirstUse | None":
+        path = _path(rig)
+        return FirstUse.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def save(self, rig: Rig) -> None:
+        path = _path(rig)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".draft")
+        draft.write_text(self.model_dump_json())
+        draft.replace(path)
+
+
+def _path(rig: Rig) -> Path:
+    """Another arm, gripper or table is a new rig."""
+    assert rig.devices is not None
+    identity = f"{rig.devices.arm.address} {rig.devices.gripper.port} {rig.table.model_dump_json()}"
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    return state / "toyblocks_ros" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"

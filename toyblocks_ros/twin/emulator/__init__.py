@@ -1,0 +1,1 @@
+"""The twin behind the devices' own protocols, on loopback."""
