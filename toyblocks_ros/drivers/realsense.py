@@ -53,7 +53,7 @@ class RealSenseCamera(StreamingCamera):
         self._rs = rs = load_sdk("pyrealsense2")
         self._settings, self._context, self._size = settings, context, (width, width * 9 // 16)
         self._align = rs.align(rs.stream.color)
-        self._restarts = 0
+        self._restarts, self._numbers = 0, (-1, -1)
         self._closing = threading.Event()
         self._start()
         self._thread = threading.Thread(target=self._listen, daemon=True)
@@ -132,7 +132,7 @@ class RealSenseCamera(StreamingCamera):
             return
         numbers = colour.get_frame_number(), depth.get_frame_number()
         # The pipeline repeats a stream's last frame while the other goes on.
-        if self._newest is not None and any(map(int.__eq__, numbers, self._numbers)):
+        if any(map(int.__eq__, numbers, self._numbers)):
             return
         self._numbers = numbers
         if colour.get_frame_timestamp_domain() == self._rs.timestamp_domain.hardware_clock:

@@ -37,7 +37,7 @@ class Status(NamedTuple):
     flags: int
     fault: int
     echo: int
-    count: int
+    position: int
     at: float
 
     @property
@@ -89,8 +89,8 @@ class RobotiqGripper:
         status, target = self.status, self._target
         # The contact bits are of the last request that the gripper has echoed.
         moving = target is not None and (status.echo != target or not status.flags >> 6)
-        rate = self._settings.speed * np.sign(status.count - (target or 0)) if moving else 0.0
-        return float(np.interp(status.count, COUNTS, WIDTHS)), float(rate)
+        rate = self._settings.speed * np.sign(status.position - (target or 0)) if moving else 0.0
+        return float(np.interp(status.position, COUNTS, WIDTHS)), float(rate)
 
     @property
     def holding(self) -> bool:

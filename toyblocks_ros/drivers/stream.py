@@ -65,7 +65,7 @@ class StreamingCamera(ABC):
         if stamp < after:
             return None
         colour, metres = self._colour(exposure).copy(), self._metres(exposure)
-        depth = np.where(metres < 65, metres * 1000 + 0.5, 0).clip(min=0).astype(np.uint16)
+        depth: Array = np.where(metres < 65, metres * 1000 + 0.5, 0).clip(min=0).astype(np.uint16)
         if self._straighten is not None:
             colour = cv2.remap(colour, self._straighten, np.empty(0), cv2.INTER_LINEAR)
             depth = cv2.remap(depth, self._straighten, np.empty(0), cv2.INTER_NEAREST)

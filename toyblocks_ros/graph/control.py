@@ -36,7 +36,8 @@ class ControlNode:
         for request in inbox.get(topics.LEASE):
             self._obey(request)
         for name, camera in topics.CAMERA.items():
-            self._cameras |= {name: status.fault for status in inbox.get(camera.status)}
+            for report in inbox.get(camera.status):
+                self._cameras[name] = report.fault
         for fault in filter(None, (*self._cameras.values(), *inbox.get(topics.ALARM))):
             controller.latch(fault)
         for driver in (topics.FROM_POLICY, topics.FROM_LOGGER):

@@ -32,7 +32,7 @@ def draw_dry_run(log: Path, front: View) -> str:
         return f"{log.name}: the policy named no step"
     path, pen, size = np.array(tips), ImageDraw.Draw(image), image.width // 100
     pen.line([tuple(pixel) for pixel in front.project(path).clip(-9999, 9999)], "yellow", size // 4)
-    text = step.instruction
+    text: str = step.instruction
     if step.pixel:
         pen.circle(step.pixel, size, outline="magenta", width=size // 3)
         text += f" at pixel ({step.pixel[0]:.0f}, {step.pixel[1]:.0f})"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pymodbus.framer import FramerRTU
+from pymodbus.framer import FramerRTU  # type: ignore[attr-defined]
 
 from toyblocks_ros.drivers import robotiq
 from toyblocks_ros.robot import fr3

@@ -23,7 +23,7 @@ class SoftwareDevice:
         self._rs = rs = load_sdk("pyrealsense2")
         self.unit, self._sent = unit, 0
         self._device = rs.software_device()
-        self._device.update_info(rs.camera_info.name, model)
+        self._device.register_info(rs.camera_info.name, model)
         self._device.register_info(rs.camera_info.serial_number, serial)
         self._device.register_info(rs.camera_info.usb_type_descriptor, "3.2")
         own = rs.intrinsics()
