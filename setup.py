@@ -68,7 +68,7 @@ setup(
             "ros-visualization-msgs",
         ],
         "hardware": ["franky-control>=2,<3", "pymodbus[serial]>=3.10,<4", "pyrealsense2>=2.56"],
-        "test": ["font-roboto", "mcap-ros2-support", "psutil", "pytest>=8"],
+        "test": ["font-roboto", "mcap-ros2-support", "pexpect", "psutil", "pytest>=8"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["toyblocks = toyblocks_ros.cli.main:main"]},

@@ -3,14 +3,27 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
+from toyblocks_ros.drivers.franka import FrankaArm
+from toyblocks_ros.drivers.robotiq import RobotiqGripper
+from toyblocks_ros.motion.paths import trace
+from toyblocks_ros.motion.poses import pose_at
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.clock import sleep_until
+from toyblocks_ros.robot.controller import Controller
+from toyblocks_ros.robot.devices import Trajectory
+from toyblocks_ros.robot.envelope import Envelope
+from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.prepare import load_rig
 from toyblocks_ros.trials.setup import work_area
+from toyblocks_ros.twin.emulator.process import emulator_process
 from toyblocks_ros.world.blocks import BlockSet
 
 HERE = Path(__file__).parent
@@ -32,7 +45,10 @@ class Toyblocks:
     def __init__(self, folder):
         self.folder = folder
         path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
-        self.environment = os.environ | {"PYTHONPATH": path}
+        self.environment = os.environ | {
+            "PYTHONPATH": path,
+            "XDG_STATE_HOME": str(folder / "state"),
+        }
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "toyblocks_ros", *map(str, arguments)]
@@ -125,6 +141,72 @@ def twin():
 @pytest.fixture(scope="session")
 def area(twin, blocks):
     return work_area(*twin, blocks.edge)
+
+
+class Bench:
+    """A controller under a lease, ticked by hand. `advance` lets a tick pass and says the time."""
+
+    def __init__(self, rig, arm, gripper, advance):
+        self.arm, self.gripper, self.advance = arm, gripper, advance
+        self.controller = Controller(
+            arm, gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard.force
+        )
+        self.controller.recover()
+        self.controller.grant("mine")
+        self.now, self.states = advance(), []
+        self.run(1)
+
+    def send(self, positions, lease="mine", period=fr3.TICK):
+        times = np.arange(1, len(positions) + 1) * period
+        self.controller.submit(Trajectory(self.now, lease, times, np.array(positions)), self.now)
+
+    def run(self, ticks):
+        """The commands of that many ticks."""
+        commands = []
+        for _ in range(ticks):
+            self.now = self.advance()
+            self.states.append(self.controller.measure(self.now))
+            commands.append(self.controller.command(self.states[-1]).position)
+        self.commanded = commands[-1]
+        return np.array(commands)
+
+    def follow(self, *poses, width=fr3.OPEN):
+        """Move slowly along straight legs between gripper poses."""
+        kinematics = Kinematics()
+        path = trace(
+            kinematics, self.commanded, np.array([pose_at(kinematics, self.commanded), *poses]), 0
+        )
+        self.send(np.column_stack([path, np.full(len(path), width)]), period=2 * fr3.TICK)
+        self.run(2 * len(path) + 8)
+
+
+@pytest.fixture(scope="session")
+def bench_of():
+    return Bench
+
+
+@pytest.fixture
+def emulator(tmp_path):
+    """A running `toyblocks emulate`, whose rig file is `emulator.yaml`."""
+    for module in ("franky", "pymodbus", "pyrealsense2"):
+        pytest.importorskip(module)
+    with emulator_process(out=tmp_path / "emulator.yaml") as link:
+        yield link
+
+
+@pytest.fixture
+def emulated_bench(emulator, twin):
+    def advance():
+        now = (emulator.now() // fr3.TICK + 1) * fr3.TICK
+        assert sleep_until(emulator, now, at_most=5)
+        return now
+
+    devices = emulator.devices
+    with (
+        closing(FrankaArm(devices.arm, emulator)) as arm,
+        closing(RobotiqGripper(devices.gripper)) as gripper,
+    ):
+        yield Bench(twin[0], arm, gripper, advance)
 
 
 @pytest.fixture(scope="session")

@@ -83,6 +83,17 @@ class Diving(Idle):
         return Step("done")
 
 
+class Waving(Idle):
+    """Swings the arm about its base for a while, after a second's blocking thought."""
+
+    async def decide(self, problem):
+        cell = self.context.cell
+        time.sleep(1)
+        swing = 0.3 * (1 - np.cos(np.linspace(0, 4 * np.pi, 125)))
+        await cell.execute(cell.commanded + np.outer(swing, np.eye(8)[0]))
+        return Step("done")
+
+
 class Peeking(Idle):
     async def decide(self, problem):
         from toyblocks_ros.graph import topics

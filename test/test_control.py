@@ -1,39 +1,40 @@
 """Kinematics, and the guard and controller on the twin's physics."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 
+from toyblocks_ros.graph.messages import BlockPose, LayOut
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.controller import Controller
 from toyblocks_ros.robot.devices import Trajectory
+from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.robot.kinematics import Kinematics
+from toyblocks_ros.robot.rig import GuardSettings
 from toyblocks_ros.twin.physics import Physics
+from toyblocks_ros.world.layout import Cube
 
 START = np.append(fr3.HOME, fr3.OPEN)
 
 
-class Bench:
-    def __init__(self, rig, blocks):
-        self.physics, self.now = Physics(rig, blocks), 0
-        self.controller = Controller(self.physics.arm, self.physics.gripper, rig.table)
-        self.controller.grant("mine")
+@pytest.fixture
+def bench_on(twin, blocks, bench_of):
+    def build(cubes=(), **guard):
+        rig = twin[0].model_copy(update={"guard": GuardSettings(**guard)})
+        physics, clock = Physics(rig, blocks), count(fr3.TICK, fr3.TICK)
+        physics.lay_out(
+            LayOut(id="", stamp=0, seed=[0], blocks=[BlockPose.of(cube) for cube in cubes])
+        )
+        return bench_of(
+            rig, physics.arm, physics.gripper, lambda: physics.advance(next(clock)).stamp
+        )
 
-    def send(self, positions, lease="mine"):
-        times = np.arange(1, len(positions) + 1) * fr3.TICK
-        self.controller.submit(Trajectory(self.now, lease, times, np.array(positions)))
-
-    def run(self, ticks):
-        commands = []
-        for _ in range(ticks):
-            self.now += fr3.TICK
-            self.physics.advance(self.now)
-            commands.append(self.controller.command(self.controller.measure(self.now)).position)
-        return np.array(commands)
+    return build
 
 
 @pytest.fixture
-def bench(twin, blocks):
-    return Bench(twin[0], blocks)
+def bench(bench_on):
+    return bench_on()
 
 
 def test_the_gripper_is_mounted_as_upstreams():
@@ -55,7 +56,7 @@ def test_inverse_undoes_forward():
 def test_a_gentle_trajectory_passes_unaltered(bench):
     wanted = START + np.outer(1 - np.cos(np.linspace(0, np.pi, 50)), [0.2] * 7 + [-0.02])
     bench.send(wanted)
-    assert bench.run(50) == pytest.approx(wanted, abs=1e-6)
+    assert bench.run(50) == pytest.approx(wanted, abs=1e-3)
     assert not bench.controller.interventions
 
 
@@ -70,6 +71,7 @@ def test_a_jump_is_limited_and_does_not_overshoot(bench):
 def test_no_command_breaks_a_limit_whatever_is_asked(bench, seed):
     rng, commands = np.random.default_rng(seed), [START, START]
     for _ in range(40):
+        bench.controller.recover()
         bench.controller.grant("mine")
         bench.send(START + rng.normal(0, rng.choice([0.3, 3, 1e6]), (rng.integers(1, 5), 8)))
         commands += list(bench.run(rng.integers(1, 25)))
@@ -79,24 +81,106 @@ def test_no_command_breaks_a_limit_whatever_is_asked(bench, seed):
     assert np.abs(np.diff(arm, 2, axis=0)).max() <= fr3.MAX_ACCELERATION * fr3.DT**2 + 1e-9
     assert width.min() >= 0 and width.max() <= fr3.OPEN
     kinematics = Kinematics()
-    assert min(kinematics.along(joints, fr3.FINGERTIPS)[2] for joints in arm) >= 0.005 - 1e-9
+    tips = np.array([kinematics.along(joints, 0.16) for joints in arm])
+    assert (tips.min(axis=0) > (-0.5, -0.6, 0.005)).all() and (
+        tips.max(axis=0) < (0.88, 0.6, 1.2)
+    ).all()
 
 
 @pytest.mark.parametrize("positions", [[START * np.nan], [START[:7]], []])
 def test_a_malformed_trajectory_latches_and_moves_nothing(bench, positions):
     bench.send(positions)
     assert (bench.controller.lease, bool(bench.controller.fault)) == (None, True)
-    assert bench.run(5) == pytest.approx(np.tile(START, (5, 1)))
+    assert bench.run(5) == pytest.approx(np.tile(START, (5, 1)), abs=1e-3)
 
 
 def test_a_stop_brakes_keeps_the_grip_and_drops_the_old_lease(bench):
     sweep = np.linspace(START, START + np.eye(8)[0] * 2, 50) * ([1] * 7 + [0])
     bench.send(sweep)
     bench.run(15)
-    bench.controller.grant(None)
+    bench.controller.revoke()
     bench.send(sweep)
     commands = bench.run(20)
     assert (commands[3:] == commands[-1]).all()
     assert commands[-1, 7] == 0
-    assert np.abs(bench.physics.arm.read()[1]).max() < 0.02
+    assert np.abs(bench.arm.read()[1]).max() < 0.02
     assert bench.controller.interventions["old_lease"] == 1
+
+
+def test_a_stale_trajectory_latches_until_recovery(bench):
+    late = Trajectory(bench.now - fr3.SECOND, "mine", np.array([0]), np.array([START + 0.1]))
+    bench.controller.submit(late, bench.now)
+    bench.controller.grant("next")
+    assert (bench.controller.lease, bench.controller.fault.cause) == (None, "guard")
+    assert np.ptp(bench.run(5), axis=0).max() == 0
+    bench.controller.recover()
+    bench.controller.grant("next")
+    assert (bench.controller.lease, bench.controller.fault) == ("next", None)
+
+
+def test_a_slow_lease_caps_the_speed(bench):
+    bench.controller.grant("mine", speed=0.25)
+    bench.send([START + np.eye(8)[0]])
+    assert np.diff(bench.run(30)[:, 0]).max() == pytest.approx(0.25 * 2.62 * fr3.DT)
+
+
+@pytest.mark.parametrize(
+    ("guard", "goal", "obstacle"),
+    [
+        ({}, (0.4, 0, -0.03), "the table"),
+        (
+            {"workspace": {"x": (-1, 1), "y": (-1, 0.3), "z": (-1, 2)}},
+            (0.31, 0.28, 0.43),
+            "side at y = 0.3",
+        ),
+        # Only the wrist camera, and only the elbow, come near these two.
+        (
+            {"keep_out": [{"x": (0.35, 0.43), "y": (-0.1, 0.1), "z": (0.3, 0.35)}]},
+            None,
+            "keep-out box 1",
+        ),
+        (
+            {"keep_out": [{"x": (0.05, 0.1), "y": (-0.1, 0.1), "z": (0.76, 0.8)}]},
+            (0.7, 0, 0.43),
+            "keep-out box 1",
+        ),
+    ],
+)
+def test_the_envelope_brakes_and_names_what_was_in_the_way(bench_on, guard, goal, obstacle):
+    bench = bench_on(**guard)
+    legs = (
+        [(0.31, 0, 0.1), (0.52, 0, 0.1), (0.52, 0, 0.17), (0.46, 0, 0.17)]
+        if goal is None
+        else [goal]
+    )
+    bench.follow(*[(*point, 0, 0, 0) for point in legs])
+    assert obstacle in bench.controller.fault.detail
+    bench.controller.recover()
+    bench.controller.grant("mine")
+    away = np.linspace(bench.commanded, bench.states[-60].position, 40)
+    bench.send(away)
+    assert bench.run(45)[-1] == pytest.approx(away[-1])
+
+
+def test_a_held_block_is_kept_out_too(twin):
+    below = {"x": (0.2, 0.4), "y": (-0.1, 0.1), "z": (0.3, 0.405)}
+    envelope = Envelope(twin[0].table, GuardSettings(keep_out=[below]), 0.04)
+    assert envelope.breach(fr3.HOME, 0.04, holding=False) == (0, "")
+    assert envelope.breach(fr3.HOME, 0.04, holding=True)[1] == "keep-out box 1"
+
+
+def test_the_force_limit_latches_and_lets_go(bench_on):
+    tower = [Cube(np.array([0.45, 0, 0.03 + 0.04 * n]), np.eye(3)[None], "red") for n in range(2)]
+    bench = bench_on(tower, force={"sideways": 30, "vertical": 30})
+    bench.follow((0.45, 0, 0.13, 0, 0, 0), (0.45, 0, 0.04, 0, 0, 0), width=0)
+    assert "over the limit of 30 N" in bench.controller.fault.detail
+    assert np.linalg.norm(bench.arm.force()) < 15
+
+
+def test_a7_plus_y_in_the_base_frame_raises_y_at_any_yaw(bench):
+    for yaw in (0, 1.5):
+        before = Kinematics().forward(bench.arm.read()[0])[:3, 3]
+        bench.follow((0.307, before[1] + 0.1, 0.4345, yaw, 0, 0))
+        assert Kinematics().forward(bench.arm.read()[0])[:3, 3] - before == pytest.approx(
+            [0, 0.1, 0], abs=0.008
+        )

@@ -1,6 +1,7 @@
 """Logs, run folders and the statistics drawn from them."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -11,7 +12,9 @@ from rosbags.highlevel import AnyReader
 
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import codec, topics
+from toyblocks_ros.nodes.progress import show_progress
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.trials.health import Health
 from toyblocks_ros.trials.log import read_attachments, read_log
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Setup
@@ -41,7 +44,7 @@ def test_two_other_readers_decode_every_message(finished_run):
 
 def test_rclpy_reads_what_the_codec_writes(finished_run):
     serialization = pytest.importorskip("rclpy.serialization")
-    from toyblocks_ros.nodes.lockstep import ros_class
+    from toyblocks_ros.nodes.link import ros_class
 
     for topic, message in dict(read_log(finished_run / LOG)).items():
         ours = codec.encode(topic, message)
@@ -64,7 +67,9 @@ def test_a_log_stands_alone_and_has_no_gap(finished_run, blocks):
     assert stamps(*(camera.depth for camera in topics.CAMERA.values())) == asked
 
 
-def test_a_log_cut_anywhere_reads_as_interrupted_and_yields_what_is_whole(finished_run, tmp_path):
+def test_l1_a_log_cut_anywhere_reads_as_interrupted_and_yields_what_is_whole(
+    finished_run, tmp_path
+):
     folder = shutil.copytree(finished_run, tmp_path / "run")
     whole = (folder / LOG).read_bytes()
     (folder / "trials.jsonl").write_bytes((folder / "trials.jsonl").read_bytes()[:50])
@@ -109,3 +114,23 @@ def test_trials_jsonl_is_rebuilt_from_the_logs(finished_run, tmp_path):
 )
 def test_the_interval_respects_repeated_scenes(scenes, interval):
     assert rate_interval(scenes) == pytest.approx(interval, abs=1e-4)
+
+
+def test_l2_r2_a_quiet_stream_and_a_slow_control_loop_are_reported(finished_run, capsys):
+    health, run = Health(opened=0, video_hz=5), Run(finished_run)
+    logged = list(read_log(finished_run / LOG))
+    for topic, message in logged:
+        quiet = topic is topics.CAMERA["wrist"].video and message.stamp > 2 * fr3.SECOND
+        skipped = topic is topics.JOINT_COMMANDS and message.stamp // fr3.TICK % 5 == 0
+        if not quiet and not skipped:
+            health.note(topic, message)
+    whole = run.verdicts()[0]
+    assert (whole.incomplete, whole.control_hz, whole.streams["joint_states"].longest_gap_s) == (
+        [],
+        25,
+        0.04,
+    )
+    show_progress(run, whole.model_copy(update=health.fields(whole.stamp)))
+    said = capsys.readouterr().err
+    assert "incomplete: wrist/video/compressed went quiet" in said
+    assert re.search(r"reached only (19\.\d|20\.\d) of 25 Hz", said)

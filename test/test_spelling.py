@@ -71,7 +71,7 @@ def test_a_block_that_the_front_camera_cannot_see_is_found_with_the_wrist(toyblo
         ("Stalled", "not_stacked", "time_limit"),
         ("Backwards", "wrong_order", "done"),
         ("Clumsy", "disturbed_bystander", "done"),
-        ("Diving", "guard", "guard"),
+        ("Diving", "guard", "stopped"),
         ("Broken", "policy_error", "policy_error"),
         ("Quitting", "policy_error", "policy_error"),
         ("Flat", "policy_error", "policy_error"),

@@ -108,6 +108,8 @@ class Doctor:
             if camera := self._cameras.get(name):
                 if isinstance(camera, RealSenseCamera):
                     yield f"{name} USB speed", partial(_usb, camera)
+                    if name == "wrist":
+                        yield "wrist camera range", partial(_range, camera)
                 yield f"{name} frame rate", partial(_frame_rate, camera, devices, name)
                 if name == "front" and self._calibration:
                     yield (
@@ -240,6 +242,14 @@ def _usb(camera: RealSenseCamera) -> str:
             f"{camera.model} is on USB {camera.usb}. Use a USB 3 port and cable, with no hub."
         )
     return f"{camera.model} on USB {camera.usb}"
+
+
+def _range(camera: RealSenseCamera) -> str:
+    if "D455" in camera.model:
+        raise ToyblocksError(
+            "a D455 reads no depth as near as the wrist comes. Use a D405 or D435 there."
+        )
+    return "it reads depth at the wrist's distances"
 
 
 def _frame_rate(camera: StreamingCamera, devices: Devices, name: CameraName) -> str:

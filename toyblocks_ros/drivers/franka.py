@@ -1,7 +1,10 @@
 """The FR3, through franky's joint impedance tracker."""
 
+import os
 import re
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from toyblocks_ros.robot.rig import ArmSettings
 
 PAYLOAD_TOLERANCE = 0.15  # Kilograms. At these gains, that much moves the fingertips 1.5 mm.
 _STALE = 0.1 * fr3.SECOND
+_STOPPING = 2.5
 _CARTESIAN_TORQUE = 30.0
 # Reflexes that tell of the link or the robot, and not of how it was driven.
 _NOT_DRIVING: dict[str, Cause] = {
@@ -22,11 +26,22 @@ _NOT_DRIVING: dict[str, Cause] = {
     "base_acceleration": "arm",
 }
 _MODE_FIXES = {
-    "UserStopped": "its user stop is pressed. Release it",
+    "UserStopped": "its user stop is pressed, its brakes are locked, or a Watchman rule is active. "
+    "Release it, and look in Desk",
     "Guiding": "it is being hand-guided. Let go, and choose Execution mode in Desk",
     "Reflex": "a reflex has not been cleared. Acknowledge it in Desk",
     "Move": "another program is moving it. Stop that program",
 }
+
+
+@contextmanager
+def _own_priority_kept() -> Iterator[None]:
+    """libfranka makes the thread that connects real-time. Python must not compete at that level."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, *before)
 
 
 class FrankaArm:
@@ -53,8 +68,8 @@ class FrankaArm:
         velocity = np.zeros(7) if self._robot is None else np.array(self._state.dq)
         return np.array(self._state.q), velocity
 
-    def force(self) -> float:
-        return float(np.linalg.norm(self._state.O_F_ext_hat_K[:3]))
+    def force(self) -> Array:
+        return np.array(self._state.O_F_ext_hat_K[:3])
 
     def command(self, target: Array) -> None:
         # No velocity is passed: the lag of the bare PD law is what the policies were trained with.
@@ -75,17 +90,25 @@ class FrankaArm:
             self._connect()
         settings = self._settings
         try:
-            if self._robot.has_errors:
+            self._take_state()
+            # The error flags clear once the arm has braked. The mode stays.
+            if self._state.robot_mode.name == "Reflex":
                 self._robot.recover_from_errors()
+                self._robot.state  # noqa: B018 - The next state may be from before the recovery.
             self._take_state()
             if problem := self.mode_problem() or self.payload_problem():
                 raise RigFault("arm", problem)
             # franky connects with thresholds under the force of a press-and-drag flip.
-            forces = [settings.collision_force] * 3 + [_CARTESIAN_TORQUE] * 3
-            self._robot.set_collision_behavior(settings.collision_torque, forces)
-            self._tracker = self._franky.JointImpedanceTracker(
-                self._robot, stiffness=fr3.STIFFNESS, damping=fr3.DAMPING
+            force = settings.collision_force
+            forces = [force.sideways, force.sideways, force.vertical, *[_CARTESIAN_TORQUE] * 3]
+            self._robot.set_collision_behavior(
+                np.minimum(settings.collision_torque, fr3.MAX_TORQUE), forces
             )
+            with _own_priority_kept():
+                os.sched_setscheduler(0, *self._priority)  # The control thread inherits it.
+                self._tracker = self._franky.JointImpedanceTracker(
+                    self._robot, stiffness=fr3.STIFFNESS, damping=fr3.DAMPING
+                )
         except self._errors as error:
             raise RigFault("arm", f"the arm cannot be armed: {error}") from None
         self._fault, self._fresh = None, self._clock.now()
@@ -96,8 +119,16 @@ class FrankaArm:
         tracker, self._tracker = self._tracker, None
         self._fault = self._fault or DISARMED
         if tracker is not None:
-            with suppress(*self._errors):
-                tracker.stop()
+            damped = self._franky.TorqueStopMotion(damping=fr3.DAMPING, ramp_duration=0.05)
+
+            def finish() -> None:
+                with suppress(*self._errors):
+                    tracker.stop(damped)
+
+            # With its cable pulled, libfranka may wait for ever for the robot's answer.
+            thread = threading.Thread(target=finish, daemon=True)
+            thread.start()
+            thread.join(_STOPPING)
 
     def close(self) -> None:
         """Free the robot, which serves one connection at a time."""
@@ -126,7 +157,9 @@ class FrankaArm:
             franky.RealtimeConfig.Ignore if address.is_loopback else franky.RealtimeConfig.Enforce
         )
         try:
-            self._robot = franky.Robot(str(address), realtime_config=realtime)
+            with _own_priority_kept():
+                self._robot = franky.Robot(str(address), realtime_config=realtime)
+                self._priority = os.sched_getscheduler(0), os.sched_getparam(0)
             self._state, self._fresh = self._robot.state, self._clock.now()
         except franky.IncompatibleVersionException as error:
             raise RigFault(
@@ -134,6 +167,11 @@ class FrankaArm:
                 f"the arm and franky speak different protocols. {' '.join(str(error).split())} "
                 "Install the franky build for the robot's server version: "
                 "https://timschneider42.github.io/franky/getting-started/installation.html",
+            ) from None
+        except franky.CommandException as error:
+            raise RigFault(
+                "arm",
+                f"the arm refuses commands ({error}). Acknowledge any error in Desk, or press and release the user stop.",
             ) from None
         except franky.RealtimeException as error:
             raise RigFault(
@@ -156,7 +194,7 @@ class FrankaArm:
         tracker, self._tracker = self._tracker, None
         try:
             tracker.stop()
-            text = "control ended"
+            text = "the robot preempted the motion"  # franky swallows that error.
         except self._franky.NetworkException as error:
             self._lose_link(str(error))
             return
@@ -165,7 +203,9 @@ class FrankaArm:
         cause: Cause = "arm"
         if "reflex" in text:
             cause = next((kind for name, kind in _NOT_DRIVING.items() if name in text), "reflex")
-        elif re.search("user stop|emergency", text, re.IGNORECASE):
+        elif "safety function" in text:
+            cause = "reflex"
+        elif re.search("user stop|emergency|preempted", text, re.IGNORECASE):
             cause = "operator_stop"
         self._fault = self._fault or Fault(cause=cause, detail=text)
 

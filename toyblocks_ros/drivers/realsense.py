@@ -1,5 +1,6 @@
 """A RealSense D435, D455 or D405, chosen by its serial number."""
 
+import platform
 import threading
 import time
 from contextlib import suppress
@@ -49,11 +50,12 @@ def find(context: Any, serial: str | None) -> Any:
 
 class RealSenseCamera(StreamingCamera):
     def __init__(self, settings: CameraSettings, width: int, clock: Clock, context: Any) -> None:
-        super().__init__(clock)
+        super().__init__(clock, settings.fps)
         self._rs = rs = load_sdk("pyrealsense2")
         self._settings, self._context, self._size = settings, context, (width, width * 9 // 16)
         self._align = rs.align(rs.stream.color)
         self._restarts, self._numbers = 0, (-1, -1)
+        self._unplugged = False
         self._closing = threading.Event()
         self._start()
         self._thread = threading.Thread(target=self._listen, daemon=True)
@@ -92,6 +94,12 @@ class RealSenseCamera(StreamingCamera):
         lens = profile.get_stream(rs.stream.color).as_video_stream_profile().get_intrinsics()
         self.intrinsics = Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy)
         self._straighten = self._distortion(lens) if any(lens.coeffs) else None
+        # On x86 the SDK aligns depth to a pinhole image, for every lens model but this one.
+        modified = lens.model == rs.distortion.modified_brown_conrady
+        self._depth_is_distorted = modified or platform.machine() != "x86_64"
+        for sensor in device.query_sensors():  # Or dim light would lower the frame rate.
+            if sensor.supports(rs.option.auto_exposure_priority):
+                sensor.set_option(rs.option.auto_exposure_priority, 0)
 
     def _distortion(self, lens: Any) -> Array:
         """The SDK's own projection on a grid, so that each of its lens models is right."""
@@ -108,22 +116,31 @@ class RealSenseCamera(StreamingCamera):
         return np.dstack(maps).astype(np.float32)
 
     def _listen(self) -> None:
-        heard = time.monotonic()
+        heard, frames = time.monotonic(), self.frames
         while not self._closing.is_set():
             try:
                 self._take(self._pipeline.wait_for_frames(100))
-                heard, self._restarts = time.monotonic(), 0
             except RuntimeError:
                 self._closing.wait(0.005)
-                if time.monotonic() - heard > _RESTART_AFTER and self._restarts < _RESTARTS:
-                    self._restarts += 1
-                    with suppress(RuntimeError):
-                        self._pipeline.stop()
-                    with suppress(RuntimeError, InputError, RigFault):
-                        self._start()
-                    heard = time.monotonic()
+            if self.frames != frames:
+                heard, frames, self._restarts = time.monotonic(), self.frames, 0
+            elif time.monotonic() - heard > _RESTART_AFTER or self._restarts >= _RESTARTS:
+                self._restart()
+                self._closing.wait(0.2)
+                heard = time.monotonic()
         with suppress(RuntimeError):
             self._pipeline.stop()
+
+    def _restart(self) -> None:
+        """A few times in a row, and after that only once it has been unplugged."""
+        with suppress(RuntimeError, InputError, RigFault):
+            self._unplugged |= self._settings.serial not in attached(self._context)
+            if self._restarts < _RESTARTS or self._unplugged:
+                self._restarts += 1
+                with suppress(RuntimeError):
+                    self._pipeline.stop()
+                self._start()
+                self._unplugged = False
 
     def _take(self, frames: Any) -> None:
         """Only the newest pair is held, so the SDK's pool of 16 buffers cannot run out."""

@@ -79,7 +79,7 @@ class RobotiqGripper:
         except RigFault:
             self._client.close()
             raise
-        self._armed = False
+        self._armed = self._was_silent = False
         self._width: float | None = None
         self._target: int | None = None
         self._thread = threading.Thread(target=self._talk, daemon=True)
@@ -105,10 +105,10 @@ class RobotiqGripper:
 
     def fault(self) -> Fault | None:
         status, port = self.status, self._settings.port
-        if status.age > _STALE:
+        if self._was_silent or status.age > _STALE:
             return Fault(
                 cause="gripper",
-                detail=f"the gripper on {port} is silent. Check its cable and power.",
+                detail=f"the gripper on {port} fell silent. Check its cable and power.",
             )
         if not self._armed:
             return DISARMED
@@ -127,8 +127,11 @@ class RobotiqGripper:
             if moved := not self.status.activated:
                 self._armed, self._width, self._target = False, None, None
                 self._activate()
-            self._armed = True
-        return moved
+            # A request that never arrived is forgotten, and not carried out now.
+            if lost := self._target not in (None, self.status.echo):
+                self._width = self._target = None
+            self._armed, self._was_silent = True, False
+        return moved or lost
 
     def close(self) -> None:
         self._closing.set()
@@ -158,8 +161,9 @@ class RobotiqGripper:
                     speed = round(np.interp(self._settings.speed, SPEEDS, (0, 255)))
                     force = round(np.interp(self._settings.force, FORCES, (0, 255)))
                     request = [ACTIVATE | GO_TO, target, speed << 8 | force]
-                # After a loss of power, a request would activate it with nobody asking.
-                ready = self.status.activated and self.status.age < _STALE
+                # When the line or the power comes back, the fingers must not move unasked.
+                self._was_silent |= self.status.age > _STALE
+                ready = self.status.activated and not self._was_silent
                 self.status = self._exchange(request if ready else None)
 
     def _insist(self, request: list[int] | None = None) -> Status:

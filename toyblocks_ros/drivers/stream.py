@@ -14,7 +14,7 @@ from toyblocks_ros.robot.devices import VIDEO_WIDTH, Frame
 from toyblocks_ros.robot.faults import Fault, RigFault
 from toyblocks_ros.world.optics import Intrinsics
 
-_SILENT = 0.17 * fr3.SECOND
+_SILENT, _OLD = 0.17, 1.0  # Seconds.
 
 
 class StreamingCamera(ABC):
@@ -22,11 +22,13 @@ class StreamingCamera(ABC):
 
     intrinsics: Intrinsics
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, fps: int) -> None:
+        self._patience = max(_SILENT, 2.1 / fps) * fr3.SECOND  # One dropped frame is no fault.
         self._clock = clock
         self._newest: tuple[int, Any] | None = None
         self._arrived = 0
         self._straighten: Array | None = None  # Where each pinhole pixel lies in the raw image.
+        self._depth_is_distorted = True
         self.frames = 0
 
     @abstractmethod
@@ -55,8 +57,13 @@ class StreamingCamera(ABC):
             time.sleep(0.01)
 
     def fault(self) -> Fault | None:
-        silent = self._clock.now() - self._arrived > _SILENT
-        return Fault(cause="camera", detail=self._silence()) if silent else None
+        if self._clock.now() - self._arrived > self._patience:
+            return Fault(cause="camera", detail=self._silence())
+        if self._newest and self._arrived - self._newest[0] > _OLD * fr3.SECOND:
+            return Fault(
+                cause="camera", detail="frames arrive over a second old. Set the camera's clock."
+            )
+        return None
 
     def capture(self, now: int, after: int) -> Frame | None:
         if self._newest is None or self.fault():
@@ -67,8 +74,9 @@ class StreamingCamera(ABC):
         colour, metres = self._colour(exposure).copy(), self._metres(exposure)
         depth: Array = np.where(metres < 65, metres * 1000 + 0.5, 0).clip(min=0).astype(np.uint16)
         if self._straighten is not None:
-            colour = cv2.remap(colour, self._straighten, np.empty(0), cv2.INTER_LINEAR)
-            depth = cv2.remap(depth, self._straighten, np.empty(0), cv2.INTER_NEAREST)
+            colour = cv2.remap(colour, self._straighten, None, cv2.INTER_LINEAR)
+        if self._straighten is not None and self._depth_is_distorted:
+            depth = cv2.remap(depth, self._straighten, None, cv2.INTER_NEAREST)
         return Frame(stamp, self.intrinsics, colour, depth)
 
     def preview(self, now: int) -> tuple[int, Array] | None:

@@ -5,6 +5,7 @@ from typing import Protocol
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.messages import ControlStatus, LayOut, LeaseRequest, Truth
 from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.robot.clock import Clock
 from toyblocks_ros.robot.controller import Controller
 from toyblocks_ros.robot.faults import Fault
 
@@ -20,7 +21,8 @@ class Stage(Protocol):
 
 
 class ControlNode:
-    def __init__(self, controller: Controller, stage: Stage | None) -> None:
+    def __init__(self, controller: Controller, stage: Stage | None, clock: Clock | None) -> None:
+        self._clock = clock
         self._controller, self._stage = controller, stage
         self._cameras: dict[str, Fault | None] = {}
         self._request = ""
@@ -66,7 +68,7 @@ class ControlNode:
         return outbox
 
     def close(self, cause: str) -> None:
-        self._controller.halt()
+        self._controller.halt(self._clock)
 
     def _obey(self, request: LeaseRequest) -> None:
         self._request = request.id

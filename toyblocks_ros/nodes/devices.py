@@ -32,7 +32,7 @@ def open_camera(
     if settings.topics is not None:
         from toyblocks_ros.nodes.topic_camera import TopicCamera
 
-        camera = TopicCamera(settings.topics, clock_of(devices), ros)
+        camera = TopicCamera(settings.topics, settings.fps, clock_of(devices), ros)
     elif devices.emulator is not None and scene is not None:
         from toyblocks_ros.twin.emulator.camera import EmulatedCamera
 

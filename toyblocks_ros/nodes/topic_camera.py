@@ -26,8 +26,8 @@ _QOS = qos_profile_sensor_data
 class TopicCamera(StreamingCamera):
     """`ros` is an rclpy node that another thread spins."""
 
-    def __init__(self, names: CameraTopics, clock: Clock, ros: Any) -> None:
-        super().__init__(clock)
+    def __init__(self, names: CameraTopics, fps: int, clock: Clock, ros: Any) -> None:
+        super().__init__(clock, fps)
         self._names, self._info, self._problem = names, None, ""
         self._images = {names.colour: deque[Any](maxlen=3), names.depth: deque[Any](maxlen=3)}
         self._heard: set[str] = set()

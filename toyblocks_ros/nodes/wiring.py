@@ -75,16 +75,17 @@ class Wiring(ExitStack):
         arm: Arm
         gripper: Gripper
         stage: Stage | None
-        if devices is None:
+        clock = clock_of(devices) if devices else None
+        if devices is None or clock is None:
             stage = physics = Physics(rig, run.blocks)
             arm, gripper = physics.arm, physics.gripper
         else:
             gripper = self.enter_context(closing(RobotiqGripper(devices.gripper)))
-            arm = self.enter_context(closing(FrankaArm(devices.arm, clock_of(devices))))
+            arm = self.enter_context(closing(FrankaArm(devices.arm, clock)))
             stage = Link(devices.emulator) if devices.emulator else None
         if run.setup.dry_run:
             arm, gripper = GhostArm(arm), GhostGripper(gripper)
-        return ControlNode(Controller(arm, gripper, run.envelope(), rig.guard.force), stage)
+        return ControlNode(Controller(arm, gripper, run.envelope(), rig.guard.force), stage, clock)
 
     def _camera(self, name: CameraName, ros: Any) -> Node:
         run, rig, calibration = self._run, self._run.setup.rig, self._run.setup.calibration

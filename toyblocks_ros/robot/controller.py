@@ -6,11 +6,14 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.clock import Clock, sleep_until
 from toyblocks_ros.robot.devices import Arm, Gripper, Joints, Trajectory
 from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.robot.faults import Fault, RigFault
 from toyblocks_ros.robot.guard import Guard, flaw
+from toyblocks_ros.robot.rig import Force
 
+_HALTING, _AT_REST = 1.0, 0.05
 _FORCE_TICKS = 2  # A single knock is left to the robot's own thresholds.
 
 
@@ -20,7 +23,7 @@ class Controller:
     `interventions` counts the commands that were altered or dropped under the last lease.
     """
 
-    def __init__(self, arm: Arm, gripper: Gripper, envelope: Envelope, max_force: float) -> None:
+    def __init__(self, arm: Arm, gripper: Gripper, envelope: Envelope, max_force: Force) -> None:
         self._arm, self._gripper, self._max_force = arm, gripper, max_force
         self._guard = Guard(envelope, self.measure(0).position)
         self._trajectory: Trajectory | None = None
@@ -49,6 +52,7 @@ class Controller:
         """Clear the fault, and arm any device that is not armed. This may take seconds."""
         self.revoke()
         self.fault = self._relief = None
+        self._pressed = 0
         try:
             if self._gripper.recover():
                 self._guard.restart(width=self._gripper.read()[0])
@@ -94,9 +98,16 @@ class Controller:
         self._gripper.command(guard.position[7])
         return Joints(now, guard.position, guard.velocity)
 
-    def halt(self) -> None:
-        """Stop for good, with no further tick."""
+    def halt(self, clock: Clock | None) -> None:
+        """Stop for good. Where time runs on by a `clock`, the guard first brakes the arm to rest."""
         self.revoke()
+        for _ in range(fr3.ticks(_HALTING)):
+            if clock is None or not sleep_until(clock, clock.now() + fr3.TICK, at_most=0.5):
+                break
+            measured = self.measure(clock.now())
+            speeds = self.command(measured).velocity, measured.velocity[:7]
+            if all(np.abs(speed).max() < _AT_REST for speed in speeds):
+                break
         self._arm.stop()
 
     def _watch(self, measured: Joints) -> None:
@@ -105,16 +116,15 @@ class Controller:
         if not np.isfinite(measured.position).all():
             self._relief = None
             self.latch(Fault(cause="arm", detail="the arm reported joints that are not finite"))
-        force = self._arm.force()
-        self._pressed = self._pressed + 1 if force > self._max_force else 0
+        force, limit = self._arm.force(), self._max_force
+        loads = ((np.hypot(force[0], force[1]), limit.sideways), (abs(force[2]), limit.vertical))
+        over = [
+            f"{load:.0f} N is over the limit of {most:.0f} N" for load, most in loads if load > most
+        ]
+        self._pressed = self._pressed + 1 if over else 0
         if self._pressed == _FORCE_TICKS:
             self.interventions["force"] += 1
-            self.latch(
-                Fault(
-                    cause="guard",
-                    detail=f"{force:.0f} N is over the limit of {self._max_force:.0f} N",
-                )
-            )
+            self.latch(Fault(cause="guard", detail=over[0]))
             # Braking alone would go on pressing.
             self._relief = np.append(
                 measured.position[:7].clip(fr3.LOWER, fr3.UPPER), self._guard.position[7]

@@ -63,12 +63,12 @@ class Actuator(Protocol):
         """Why the device takes no commands, as of the last `read`."""
 
     def recover(self) -> bool:
-        """Arm the device if it has a fault, or raise `RigFault`. True if its last command is void."""
+        """Arm the device if it has a fault, or raise `RigFault`. True if its command is void."""
 
 
 class Arm(Actuator, Protocol):
-    def force(self) -> float:
-        """The size of the outside force on the gripper, in newtons."""
+    def force(self) -> Array:
+        """The outside force on the gripper, in newtons along the base axes."""
 
     def read(self) -> tuple[Array, Array]:
         """The seven joint positions and velocities."""

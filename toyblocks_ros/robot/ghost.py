@@ -14,8 +14,8 @@ class GhostArm:
     def read(self) -> tuple[Array, Array]:
         return self._position, np.zeros(7)
 
-    def force(self) -> float:
-        return 0.0
+    def force(self) -> Array:
+        return np.zeros(3)
 
     def command(self, target: Array) -> None:
         self._position = target

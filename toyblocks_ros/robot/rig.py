@@ -44,16 +44,23 @@ class Region(files.Entry):
         return self
 
 
+class Force(files.Entry):
+    """Newtons. The defaults are what upstream's press-and-drag flip needs near the base."""
+
+    sideways: float = Field(gt=0, le=200)
+    vertical: float = Field(gt=0, le=200)
+
+
 class GuardSettings(files.Entry):
     workspace: Region = Region(x=(-0.5, 0.88), y=(-0.6, 0.6), z=(-0.1, 1.2))
     keep_out: list[Region] = Field([], max_length=32)
-    force: float = Field(65, gt=0, le=100)
+    force: Force = Force(sideways=75, vertical=120)
 
 
 class ArmSettings(files.Entry):
     address: Annotated[IPv4Address, files.NotEmpty]
     payload: float = Field(1.1, gt=0, le=3)
-    collision_force: float = Field(70, gt=0, le=100)
+    collision_force: Force = Force(sideways=85, vertical=130)
     collision_torque: float = Field(50, gt=0, le=87)
 
 

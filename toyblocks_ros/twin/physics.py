@@ -143,8 +143,8 @@ class _Device:
 
 
 class _Arm(_Device):
-    def force(self) -> float:
-        return float(np.linalg.norm(self._physics.contact_load()[1]))
+    def force(self) -> Array:
+        return self._physics.contact_load()[1]
 
     def read(self) -> tuple[Array, Array]:
         return self._physics.data.qpos[:7].copy(), self._physics.data.qvel[:7].copy()

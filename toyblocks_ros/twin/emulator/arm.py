@@ -64,7 +64,7 @@ class _Connect(franka_server.ConnectCommand):  # type: ignore[misc]
             super().handle(server, command_type_struct)
             return
         header = franka_server.MessageHeader(self.command_type, self.command_id, 8)
-        refusal = struct.pack("<HH4x", franka_server.ConnectStatus.kIncompatibleLibraryVersion, 9)
+        refusal = struct.pack("<BH5x", franka_server.ConnectStatus.kIncompatibleLibraryVersion, 9)
         self.client_socket.sendall(header.to_bytes() + refusal)
 
 
@@ -119,7 +119,7 @@ class ArmServer(FrankaRobotServer):  # type: ignore[misc]
         torque, force = self._physics.contact_load()
         self._torque += _SMOOTHING * (torque - self._torque)
         self._force += _SMOOTHING * (
-            force + 67.0 * self.link.injected("push") * np.eye(3)[2] - self._force
+            force + 125.0 * self.link.injected("push") * np.eye(3)[2] - self._force
         )
         if self.current_motion_id and self._commanded:
             self._check_reflexes()
@@ -158,7 +158,6 @@ class ArmServer(FrankaRobotServer):  # type: ignore[misc]
             m_ee=PAYLOAD,
             F_x_Cee=(0, 0, 0.047),
             control_command_success_rate=1.0,
-            errors=errors,
             reflex_reason=errors,
             robot_mode=mode,
             controller_mode=controller,

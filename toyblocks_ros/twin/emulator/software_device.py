@@ -8,6 +8,12 @@ from toyblocks_ros.drivers.sdk import load_sdk
 from toyblocks_ros.world.optics import Intrinsics
 
 
+def _filled(struct: Any, **fields: object) -> Any:
+    for name, value in fields.items():
+        setattr(struct, name, value)
+    return struct
+
+
 class SoftwareDevice:
     """Only its own `context` sees it. `unit` is the metres in one step of raw depth."""
 
@@ -26,36 +32,25 @@ class SoftwareDevice:
         self._device.register_info(rs.camera_info.name, model)
         self._device.register_info(rs.camera_info.serial_number, serial)
         self._device.register_info(rs.camera_info.usb_type_descriptor, "3.2")
-        own = rs.intrinsics()
-        own.width, own.height, own.fx, own.fy = lens.width, lens.height, lens.fx, lens.fy
-        own.ppx, own.ppy, own.model, own.coeffs = (
-            lens.cx,
-            lens.cy,
-            rs.distortion.brown_conrady,
-            list(distortion),
-        )
-        self._streams: list[tuple[Any, Any]] = []
+        size = {"width": lens.width, "height": lens.height}
+        pinhole = {"fx": lens.fx, "fy": lens.fy, "ppx": lens.cx, "ppy": lens.cy, **size}
         kinds = [
-            ("Stereo Module", rs.stream.depth, rs.format.z16, 2),
-            ("RGB Camera", rs.stream.color, rs.format.rgb8, 3),
+            ("Stereo Module", rs.stream.depth, rs.format.z16, 2, [0] * 5),
+            ("RGB Camera", rs.stream.color, rs.format.rgb8, 3, list(distortion)),
         ]
-        for uid, (name, kind, layout, size) in enumerate(kinds):
-            stream = rs.video_stream()
-            stream.type, stream.fmt, stream.bpp, stream.uid, stream.index = (
-                kind,
-                layout,
-                size,
-                uid,
-                0,
+        self._streams: list[tuple[Any, Any]] = []
+        for uid, (name, kind, layout, bpp, coeffs) in enumerate(kinds):
+            own = _filled(
+                rs.intrinsics(), model=rs.distortion.brown_conrady, coeffs=coeffs, **pinhole
             )
-            stream.width, stream.height, stream.fps, stream.intrinsics = (
-                lens.width,
-                lens.height,
-                fps,
-                own,
-            )
+            stream = _filled(rs.video_stream(), type=kind, fmt=layout, bpp=bpp, uid=uid, index=0)
             sensor = self._device.add_sensor(name)
-            self._streams.append((sensor, sensor.add_video_stream(stream, True)))
+            self._streams.append(
+                (
+                    sensor,
+                    sensor.add_video_stream(_filled(stream, fps=fps, intrinsics=own, **size), True),
+                )
+            )
         (stereo, depth), (_, colour) = self._streams
         stereo.add_read_only_option(rs.option.depth_units, unit)
         same = rs.extrinsics()

@@ -1,0 +1,237 @@
+"""A real rig's file and its operator, on a terminal. The devices are the emulator's."""
+
+import json
+import re
+import sys
+import time
+
+import numpy as np
+import pexpect
+import pytest
+from PIL import Image
+
+from toyblocks_ros import files
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.graph import topics
+from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.trials.log import read_log
+from toyblocks_ros.world.optics import Intrinsics
+
+pytest.importorskip("rclpy")
+
+REAL = """\
+version: 1
+kind: real
+calibration: cameras.yaml
+devices:
+  arm: {address: 127.0.0.1}
+  gripper: {port: /dev/null}
+  front: {serial: 001}
+  wrist: {serial: 002}
+"""
+
+
+@pytest.fixture
+def terminal(toyblocks):
+    started = []
+
+    def start(*arguments):
+        command = ["-m", "toyblocks_ros", *map(str, arguments)]
+        started.append(
+            pexpect.spawn(
+                sys.executable,
+                command,
+                cwd=toyblocks.folder,
+                env=toyblocks.environment,
+                timeout=90,
+                encoding="utf-8",
+            )
+        )
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close(force=True)
+
+
+def converse(child, *turns):
+    for heard, typed in turns:
+        child.expect(heard)
+        child.send(typed)
+
+
+def ended(child):
+    child.expect(pexpect.EOF)
+    child.close()
+    return child.exitstatus, " ".join(child.before.split())
+
+
+def joints(emulator):
+    return np.array(emulator.advance(0).robot)
+
+
+def test_a_new_rig_is_checked_by_hand_armed_by_its_operator_and_first_moves_slowly(
+    toyblocks, emulator, terminal
+):
+    card = toyblocks.card("faulty_policies:Waving")
+    spell = [
+        "spell",
+        "--rig",
+        "emulator.yaml",
+        "--scenes",
+        toyblocks.scenes("UP", "CU"),
+        "--policy",
+        card,
+        "--judge",
+        "operator",
+        "--out",
+        "run",
+    ]
+    assert "no terminal" in toyblocks(*spell).stderr
+    status, said = ended(terminal(*spell))
+    assert (status, "--first-use" in said) == (2, True)
+
+    doctor = terminal("doctor", "--rig", "emulator.yaml", "--first-use")
+    converse(doctor, ("press Enter", "\r"), ("fully open", "y"))
+    status, said = ended(doctor)
+    assert (status, "z 0.4" in said) == (2, True)  # Nobody guided it, so it is still at home.
+    emulator.inject("guide_to_table", 0.1)
+    doctor = terminal("doctor", "--rig", "emulator.yaml", "--first-use")
+    converse(doctor, ("press Enter", "\r"), ("fully open", "y"), ("Y or N", "y"))
+    assert ended(doctor)[0] == 0
+
+    before, run = joints(emulator), terminal(*spell)
+    run.send("a")  # Typed ahead, so it arms nothing.
+    converse(run, ("press A to arm", "\r"))
+    time.sleep(1)
+    assert joints(emulator) == pytest.approx(before, abs=0.02)
+    run.send("a")
+    converse(
+        run,
+        ("x 500, y -120", ""),
+        ("press Enter", "\r"),
+        ("S: success", "s"),
+        ("press Enter", "\r"),
+        ("S: success", "s"),
+        ("press Enter", "\r"),
+    )
+    while abs(joints(emulator)[0]) < 0.1:
+        time.sleep(0.02)
+    run.send(" ")
+    status, said = ended(run)
+    assert (status, "1 of 2 succeeded on the emulator" in said, "1 rehearsals" in said) == (
+        0,
+        True,
+        True,
+    )
+    trials = toyblocks.trials()
+    assert [(trial["rehearsal"], trial["cause"]) for trial in trials] == [
+        (True, None),
+        (False, None),
+        (False, "operator_stop"),
+    ]
+
+    def top_speed(trial):
+        states = read_log(toyblocks.folder / "run" / trial["log"], [topics.JOINT_STATES])
+        return max(abs(state.velocity[0]) for _, state in states)
+
+    assert top_speed(trials[0]) < 0.35 * top_speed(trials[1])
+    assert not any("blocks" in stream for trial in trials for stream in trial["streams"])
+
+
+def test_a_dry_run_moves_nothing_and_draws_the_step(toyblocks, emulator, terminal):
+    before = joints(emulator)
+    run = terminal(
+        "spell",
+        "--rig",
+        "emulator.yaml",
+        "--scenes",
+        toyblocks.scenes("UP"),
+        "--dry-run",
+        "--out",
+        "run",
+    )
+    converse(run, ("press Enter", "\r"))
+    status, said = ended(run)
+    assert (status, "pick at pixel" in said, "1 rehearsals" in said) == (0, True, True)
+    lowest = re.search(r"down to x (\S+), y (\S+), z (\S+) ", said).groups()
+    assert list(map(float, lowest)) == pytest.approx([0.48, 0, 0.02], abs=0.01)  # Around U.
+    states = [
+        truth.robot
+        for _, truth in read_log(toyblocks.folder / "run/scene01_repeat1_try1.mcap", [topics.TRUTH])
+    ]
+    assert np.abs(states - before).max() < 0.02
+    assert Image.open(toyblocks.folder / "run/scene01_repeat1_try1.png").size == (1280, 720)
+
+
+def test_slowed_trials_are_rehearsals_and_count_for_nothing(toyblocks):
+    summary = toyblocks.spell("--scenes", toyblocks.scenes("UP"), "--speed", 0.5, "--in-process")
+    assert (summary["trials"], summary["rehearsals"], summary["truth_trials"]) == (0, 1, 0)
+    assert toyblocks.trials()[0]["outcome"] == "success"
+
+
+def test_the_doctor_passes_a_sound_rig_and_names_each_fix(toyblocks, emulator):
+    def failures(*arguments):
+        result = toyblocks("doctor", *arguments, "--json")
+        report = json.loads(result.stdout)
+        assert report["ok"] == (result.returncode == 0)
+        return {check["name"]: check["detail"] for check in report["checks"] if not check["ok"]}
+
+    assert failures() == {}
+    path = toyblocks.folder / "emulator.yaml"
+    text = path.read_text().replace("  arm:\n", "  arm:\n    payload: 2\n")
+    toyblocks.write("wrong.yaml", text + "twin: {calibration_error: 20}\n")
+    for fault in ("user_stop", "gripper_silent"):
+        assert toyblocks("inject", fault, "--seconds", 100).returncode == 0
+    fixes = {
+        "brakes and user stop": "Release it",
+        "payload": "Weigh the gripper",
+        "gripper activation": "Check its power",
+        "calibration against the table": "Correct `table`",
+        "first use": "--first-use",
+    }
+    found = failures("--rig", "wrong.yaml")
+    assert found.keys() == fixes.keys()
+    assert all(fix in found[name] for name, fix in fixes.items())
+
+
+def test_the_doctor_drafts_a_rig_from_what_it_finds(tmp_path):
+    pytest.importorskip("pyrealsense2")
+    from toyblocks_ros.doctor.draft import draft_rig
+    from toyblocks_ros.twin.emulator.software_device import SoftwareDevice
+
+    device = SoftwareDevice("0123", "D435", Intrinsics(640, 360, 460, 460, 320, 180), 30, 0.001)
+    (path := tmp_path / "rig.yaml").write_text(
+        draft_rig(None, device.context, [tmp_path / "usb-FTDI"])
+    )
+    with pytest.raises(InputError, match=r"address: empty(.|\n)*wrist, serial: empty"):
+        files.load(path, Rig)
+    path.write_text(path.read_text().replace("address: ", "address: 127.0.0.1").replace('""', "7"))
+    devices = files.load(path, Rig).devices
+    assert (devices.front.serial, devices.gripper.port) == ("0123", tmp_path / "usb-FTDI")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "says"),
+    [
+        ("{address: 127.0.0.1}", "{}", "rig.yaml, devices, arm, address: missing"),
+        ("calibration: cameras.yaml", "", "needs its own `calibration`"),
+        ("002", "001", "the same camera"),
+        ("127.0.0.1}", "192.0.2.1}\n  emulator: here", "must not guide a real arm"),
+        ("", "", "no RealSense has the serial number 001"),
+        ("", "", "franky cannot be loaded"),
+    ],
+)
+def test_a_rig_that_cannot_work_is_refused_before_any_connection(
+    toyblocks, twin, before, after, says
+):
+    pytest.importorskip("pyrealsense2")
+    toyblocks.write("cameras.yaml", twin[1].model_dump_json())
+    if "franky" in says:
+        toyblocks.write("franky.py", "raise ImportError")
+    result = toyblocks(
+        "spell", "--rig", toyblocks.write("rig.yaml", REAL.replace(before, after)), "--out", "run"
+    )
+    assert result.returncode != 0
+    assert says in result.stderr
+    assert not (toyblocks.folder / "run").exists()
