@@ -136,7 +136,8 @@ def main(folder):
     ):
         median, p99, worst = 1000 * np.percentile(np.diff(times), [50, 99, 100])
         print(
-            f"{name}: {len(times)} periods, median {median:.2f} ms, p99 {p99:.2f} ms, longest {worst:.1f} ms"
+            f"{name}: {len(times)} periods, median {median:.2f} ms, p99 {p99:.2f} ms, longest "
+            f"{worst:.1f} ms"
         )
 
 

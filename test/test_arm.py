@@ -1,4 +1,4 @@
-"""The FR3's driver, through franky, against the emulator. A1 to A6 are public field reports."""
+"""The FR3's driver, through franky, against the emulator."""
 
 import os
 from contextlib import closing
@@ -103,14 +103,14 @@ def test_the_emulator_listens_on_loopback_alone(bench):
     assert all(each.laddr.ip.startswith("127.") for each in sockets)
 
 
-@pytest.mark.parametrize("way", [(-1, 0), (0, -1)])
+@pytest.mark.parametrize("way", [(-1, 0), (0, 1)])
 def test_upstreams_flip_passes_the_guard_and_the_thresholds_unaltered(bench, emulator, way):
     """Closed fingertips 8 mm inside the top edge, commanded 20 mm deep, drag 1.6 block heights."""
     # Forces are highest at the spawn area's nearest edge.
     centre, along = np.array([0.39, 0, 0.03]), np.array([*way, 0])
     emulator.lay_out(
         LayOut(
-            id="", stamp=0, seed=[0], blocks=[BlockPose.of(Cube(centre, np.eye(3)[None], "red"))]
+            id="", stamp=0, seed=[1], blocks=[BlockPose.of(Cube(centre, np.eye(3)[None], "red"))]
         )
     )
     pinch = centre + along * 0.012 + (0, 0, 0.02 + fr3.FINGERTIPS - fr3.PINCH)

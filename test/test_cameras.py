@@ -1,4 +1,4 @@
-"""The RealSense driver on software devices, and topic cameras. C1 to C3 and R3 are field reports."""
+"""The RealSense driver on software devices, and cameras made of topics."""
 
 import array
 import time

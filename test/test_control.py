@@ -9,6 +9,7 @@ from toyblocks_ros.graph.messages import BlockPose, LayOut
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import Trajectory
 from toyblocks_ros.robot.envelope import Envelope
+from toyblocks_ros.robot.guard import MAX_STEP
 from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.robot.rig import GuardSettings
 from toyblocks_ros.twin.physics import Physics
@@ -79,6 +80,8 @@ def test_no_command_breaks_a_limit_whatever_is_asked(bench, seed):
     assert (arm >= fr3.LOWER - 1e-9).all() and (arm <= fr3.UPPER + 1e-9).all()
     assert (np.abs(np.diff(arm, axis=0)) <= fr3.MAX_SPEED * fr3.DT + 1e-9).all()
     assert np.abs(np.diff(arm, 2, axis=0)).max() <= fr3.MAX_ACCELERATION * fr3.DT**2 + 1e-9
+    measured = np.array([state.position[:7] for state in bench.states[1:]])
+    assert (np.abs(arm[2:] - measured) <= MAX_STEP + 1e-9).all()
     assert width.min() >= 0 and width.max() <= fr3.OPEN
     kinematics = Kinematics()
     tips = np.array([kinematics.along(joints, 0.16) for joints in arm])
@@ -165,8 +168,14 @@ def test_the_envelope_brakes_and_names_what_was_in_the_way(bench_on, guard, goal
 def test_a_held_block_is_kept_out_too(twin):
     below = {"x": (0.2, 0.4), "y": (-0.1, 0.1), "z": (0.3, 0.405)}
     envelope = Envelope(twin[0].table, GuardSettings(keep_out=[below]), 0.04)
-    assert envelope.breach(fr3.HOME, 0.04, holding=False) == (0, "")
-    assert envelope.breach(fr3.HOME, 0.04, holding=True)[1] == "keep-out box 1"
+    assert envelope.obstacle(fr3.HOME + 1, [fr3.HOME], holding=False) is None
+    assert envelope.obstacle(fr3.HOME + 1, [fr3.HOME], holding=True) == "keep-out box 1"
+
+
+def test_the_wrist_camera_is_kept_off_the_forearm(twin):
+    envelope, folded = Envelope(twin[0].table, GuardSettings(), 0.04), fr3.HOME - np.eye(7)[5]
+    turning = [folded + np.eye(7)[6] * angle for angle in np.linspace(-3, 3, 60)]
+    assert envelope.obstacle(fr3.HOME, turning, holding=False) == "the robot itself"
 
 
 def test_the_force_limit_latches_and_lets_go(bench_on):

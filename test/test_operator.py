@@ -97,7 +97,7 @@ def test_a_new_rig_is_checked_by_hand_armed_by_its_operator_and_first_moves_slow
     assert (status, "z 0.4" in said) == (2, True)  # Nobody guided it, so it is still at home.
     emulator.inject("guide_to_table", 0.1)
     doctor = terminal("doctor", "--rig", "emulator.yaml", "--first-use")
-    converse(doctor, ("press Enter", "\r"), ("fully open", "y"), ("Y or N", "y"))
+    converse(doctor, ("press Enter", "\r"), ("fully open", "y"), ("base. Y or N", "y"))
     assert ended(doctor)[0] == 0
 
     before, run = joints(emulator), terminal(*spell)

@@ -147,7 +147,8 @@ class Doctor:
             self._stack, name, devices, self._rig, scene, self._ros
         )
         lens = camera.intrinsics
-        return f"{lens.width}x{lens.height}, {np.degrees(2 * np.arctan(lens.width / 2 / lens.fx)):.0f} degrees wide"
+        wide = np.degrees(2 * np.arctan(lens.width / 2 / lens.fx))
+        return f"{lens.width}x{lens.height}, {wide:.0f} degrees wide"
 
     def _table(self, camera: StreamingCamera, devices: Devices, calibration: Calibration) -> str:
         clock, deadline = clock_of(devices), time.monotonic() + 5
@@ -164,7 +165,8 @@ class Doctor:
         fix = "Correct `table` in the rig file, or calibrate the front camera again."
         if mismatch is None:
             raise ToyblocksError(f"the front camera sees no table where the rig file has it. {fix}")
-        seen = f"the front camera sees the table {1000 * mismatch[0]:+.0f} mm and {np.degrees(mismatch[1]):.1f} degrees off"
+        high, tilt = 1000 * mismatch[0], np.degrees(mismatch[1])
+        seen = f"the front camera sees the table {high:+.0f} mm and {tilt:.1f} degrees off"
         _require(
             f"{seen}. {fix}"
             if abs(mismatch[0]) > _TABLE_HEIGHT or mismatch[1] > _TABLE_TILT
@@ -175,7 +177,8 @@ class Doctor:
     def _first_use(self) -> str:
         if (record := FirstUse.load(self._rig)) is None:
             raise ToyblocksError(
-                "the table and gripper have not been checked by hand. Run this again with --first-use."
+                "the table and gripper have not been checked by hand. "
+                "Run this again with --first-use."
             )
         return (
             "done"
@@ -197,7 +200,8 @@ def _kernel(devices: Devices) -> str:
         raise ToyblocksError("this kernel is not real-time. Boot a PREEMPT_RT kernel.")
     if os.geteuid() and 0 <= resource.getrlimit(resource.RLIMIT_RTPRIO)[0] < 99:
         raise ToyblocksError(
-            "this user may not use priority 99. Set rtprio 99 in /etc/security/limits.conf, and log in again."
+            "this user may not use priority 99. "
+            "Set rtprio 99 in /etc/security/limits.conf, and log in again."
         )
     return "PREEMPT_RT, with priority 99 allowed"
 
@@ -210,7 +214,8 @@ def _round_trip(devices: Devices) -> str:
             began = time.perf_counter()
             if probe.connect_ex((str(devices.arm.address), _FCI_PORT)):
                 raise ToyblocksError(
-                    f"nothing answers at {devices.arm.address}. Check the cable and the address, and activate FCI in Desk."
+                    f"nothing answers at {devices.arm.address}. "
+                    "Check the cable and the address, and activate FCI in Desk."
                 )
             seconds.append(time.perf_counter() - began)
         time.sleep(0.05)
@@ -227,7 +232,8 @@ def _gripper(devices: Devices) -> str:
         status = gripper.status
     if status.fault in (8, 10, 12):
         raise ToyblocksError(
-            f"the gripper reports fault {status.fault}. Check its 24 V supply, let it cool, and power it anew."
+            f"the gripper reports fault {status.fault}. "
+            "Check its 24 V supply, let it cool, and power it anew."
         )
     return (
         "activated"
@@ -259,6 +265,7 @@ def _frame_rate(camera: StreamingCamera, devices: Devices, name: CameraName) -> 
     rate = (camera.frames - frames) * fr3.SECOND / max(clock.now() - began, 1)
     if rate < 0.8 * wanted:
         raise ToyblocksError(
-            f"{rate:.0f} of {wanted} frames a second. Give it its own USB controller and more light, or lower `fps`."
+            f"{rate:.0f} of {wanted} frames a second. "
+            "Give it its own USB controller and more light, or lower `fps`."
         )
     return f"{rate:.0f} frames a second"

@@ -42,24 +42,28 @@ def check_by_hand(rig: Rig) -> None:
             activated, width = gripper.status.activated, gripper.read()[0]
         if not activated and terminal.confirm("Are the fingers fully open? Y or N", "yn") == "n":
             raise InputError(
-                "the gripper is not activated and cannot say where its fingers are. Open them, and try again."
+                "the gripper is not activated and cannot say where its fingers are. "
+                "Open them, and try again."
             )
         kinematics = Kinematics()
         x, y, height = kinematics.along(joints, fingertips(width if activated else fr3.OPEN))
         yaw, *lean = pose_at(kinematics, joints)[3:]
         if np.hypot(*lean) > _LEAN:
             raise InputError(
-                f"the gripper leans by {np.degrees(np.hypot(*lean)):.0f} degrees. Point it straight down, and try again."
+                f"the gripper leans by {np.degrees(np.hypot(*lean)):.0f} degrees. "
+                "Point it straight down, and try again."
             )
         if abs(height - rig.table.height) > _HEIGHT or not rig.table.holds(x, y):
             raise InputError(
-                f"the fingertips are at x {x:.3f}, y {y:.3f}, z {height:.3f}, and the rig file has the table at "
+                f"the fingertips are at x {x:.3f}, y {y:.3f}, z {height:.3f}, and the rig file "
+                "has the table at "
                 f"height {rig.table.height}. If they touch it, correct `table` in the rig file."
             )
         if terminal.confirm(_CONFIRM, "yn") == "n":
             raise InputError("the gripper is not as asked. Guide it again.")
     if abs(yaw) > _YAW:
         raise InputError(
-            f"the gripper is mounted {np.degrees(yaw):+.0f} degrees from upstream's angle. {_REMOUNT}"
+            f"the gripper is mounted {np.degrees(yaw):+.0f} degrees from upstream's angle. "
+            f"{_REMOUNT}"
         )
     FirstUse(touched_height=height).save(rig)

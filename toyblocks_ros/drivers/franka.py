@@ -171,7 +171,8 @@ class FrankaArm:
         except franky.CommandException as error:
             raise RigFault(
                 "arm",
-                f"the arm refuses commands ({error}). Acknowledge any error in Desk, or press and release the user stop.",
+                f"the arm refuses commands ({error}). "
+                "Acknowledge any error in Desk, or press and release the user stop.",
             ) from None
         except franky.RealtimeException as error:
             raise RigFault(
@@ -181,7 +182,8 @@ class FrankaArm:
             self._robot = None
             raise RigFault(
                 "arm_link",
-                f"no arm answers at {address} ({error}). Check the cable and the address, and activate FCI in Desk.",
+                f"no arm answers at {address} ({error}). "
+                "Check the cable and the address, and activate FCI in Desk.",
             ) from None
 
     def _take_state(self) -> None:

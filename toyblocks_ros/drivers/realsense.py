@@ -106,11 +106,9 @@ class RealSenseCamera(StreamingCamera):
         from scipy.interpolate import RectBivariateSpline
 
         rows, columns = np.linspace(0, lens.height - 1, 19), np.linspace(0, lens.width - 1, 33)
+        across, down = (columns - lens.ppx) / lens.fx, (rows - lens.ppy) / lens.fy
         project = self._rs.rs2_project_point_to_pixel
-        grid = np.array([
-            [project(lens, [(u - lens.ppx) / lens.fx, (v - lens.ppy) / lens.fy, 1]) for u in columns]
-            for v in rows
-        ])  # fmt: skip
+        grid = np.array([[project(lens, [x, y, 1]) for x in across] for y in down])
         every = np.arange(lens.height), np.arange(lens.width)
         maps = [RectBivariateSpline(rows, columns, grid[..., axis])(*every) for axis in (0, 1)]
         return np.dstack(maps).astype(np.float32)

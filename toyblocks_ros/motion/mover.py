@@ -68,12 +68,9 @@ class Mover:
         for path in ways:
             if path is not None:
                 gaps = self._clearance.least(path, width, cubes, self.grip)
-                if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
-                    breaches = [
-                        self._envelope.breach(joints, width, bool(self.grip))[0] for joints in path
-                    ]
-                    if max(breaches) <= breaches[0]:
-                        return path
+                roomy = gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK
+                if roomy and not self._envelope.obstacle(path[0], path, self.grip is not None):
+                    return path
         return None
 
     def _ways(self, goal: Array, cubes: Sequence[Cube]) -> Iterator[Array | None]:

@@ -21,7 +21,8 @@ def preflight(rig: Rig, through_ros: bool) -> Intrinsics:
         return rig.intrinsics("front")
     if not through_ros:
         raise InputError(
-            "only the twin runs in process, since an arm needs a process to itself. Leave out --in-process and --workers."
+            "only the twin runs in process, since an arm needs a process to itself. "
+            "Leave out --in-process and --workers."
         )
     for module in sdks_of(rig):
         load_sdk(module)

@@ -22,7 +22,7 @@ def show_progress(run: Run, verdict: Verdict) -> None:
     if verdict.rehearsal:
         line += " [rehearsal]"
     if verdict.finished and verdict.control_hz and verdict.control_hz < 0.96 / DT:
-        line += f"\n  The control loop reached only {verdict.control_hz} of {1 / DT:.0f} Hz. Unload this machine."
+        line += f"\n  The control loop reached only {verdict.control_hz} of {1 / DT:.0f} Hz."
     if verdict.incomplete:
         line += f"\n  The recording is incomplete: {', '.join(verdict.incomplete)} went quiet."
     with suppress(OSError):  # A closed terminal must not cost a trial.

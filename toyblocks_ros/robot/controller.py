@@ -84,11 +84,13 @@ class Controller:
         """Send this tick's command to the devices, and return it."""
         now, guard = measured.stamp, self._guard
         self._watch(measured)
-        if self._relief is not None:
-            guard.follow(self._relief, measured.position)
+        if self._arm.fault() and np.isfinite(measured.position).all():
+            guard.restart(arm=measured.position[:7])  # The robot holds itself, or is being guided.
+        elif self._relief is not None:
+            guard.follow(self._relief, measured)
         elif self._trajectory is None or now < self._trajectory.start:
-            guard.brake()
-        elif limit := guard.follow(self._trajectory.at(now), measured.position):
+            guard.brake(measured)
+        elif limit := guard.follow(self._trajectory.at(now), measured):
             self.interventions[limit] += 1
             if limit == "envelope":
                 self.latch(
@@ -99,7 +101,7 @@ class Controller:
         return Joints(now, guard.position, guard.velocity)
 
     def halt(self, clock: Clock | None) -> None:
-        """Stop for good. Where time runs on by a `clock`, the guard first brakes the arm to rest."""
+        """Stop for good. Where time runs on by a `clock`, the guard brakes the arm first."""
         self.revoke()
         for _ in range(fr3.ticks(_HALTING)):
             if clock is None or not sleep_until(clock, clock.now() + fr3.TICK, at_most=0.5):

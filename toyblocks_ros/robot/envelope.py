@@ -1,13 +1,17 @@
-"""The space that the robot has to stay in: over the table, in the workspace, out of the keep-outs."""
+"""Where the robot has to stay: over the table, in the workspace and out of the keep-out boxes."""
+
+from collections.abc import Iterable
+from functools import cache
 
 import mujoco
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.model import GRIPPER, OBSTACLE, finger_joints, probing_spec
 from toyblocks_ros.robot.rig import GuardSettings
-from toyblocks_ros.world.table import Table
+from toyblocks_ros.world.table import CORNERS, Table
 
 # A target may be this far under the table: the gains are soft, and pressing takes a target that is.
 _GIVE = 0.005
@@ -48,10 +52,22 @@ class Envelope:
                 pos=(low + high) / 2,
                 size=(high - low) / 2,
             )
+        gripper = spec.body(f"{GRIPPER}base_mount")
+        # The fingers may open or close at any time, so one hull stands for them at every width.
+        like = spec.geom("wrist_camera")
+        for geom in spec.geoms:
+            if geom.parent.name.startswith(GRIPPER) and geom.parent.name != gripper.name:
+                geom.contype = geom.conaffinity = 0
+        spec.add_mesh(name="swept", uservert=(_swept_gripper() - gripper.pos).ravel())
+        gripper.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_MESH,
+            meshname="swept",
+            contype=like.contype,
+            conaffinity=like.conaffinity,
+        )
+        pinch = fr3.PINCH - gripper.pos[2]
         # How a block lies in the fingers is not known. The ball inside it must stay over the table,
         # and the ball around it clear of all else.
-        gripper = spec.body(f"{GRIPPER}base_mount")
-        pinch = fr3.PINCH - gripper.pos[2]
         for bits, radius, beyond in ((_TABLE, edge / 2, 0), (_WALLS, edge * 3**0.5 / 2, 0.01)):
             gripper.add_geom(
                 name=f"held/{bits}",
@@ -64,15 +80,46 @@ class Envelope:
         self._data = mujoco.MjData(self._model)
         self._held = [self._model.geom(f"held/{bits}").id for bits in (_TABLE, _WALLS)]
 
-    def breach(self, arm: Array, width: float, holding: bool) -> tuple[float, str]:
-        """How deep the robot is in something at these joints, and in what. Zero when it is clear."""
+    def breaches(self, arm: Array, holding: bool) -> dict[tuple[int, int], float]:
+        """How deep each part is in each obstacle at these joints. Empty when all is clear."""
         model, data = self._model, self._data
         model.geom_contype[self._held] = (_TABLE, _WALLS) if holding else (0, 0)
-        data.qpos[:7], data.qpos[7:] = arm[:7], finger_joints(width)
+        data.qpos[:7] = arm[:7]
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
-        if not data.ncon:
-            return 0.0, ""
-        worst = data.contact[int(data.contact.dist.argmin())]
-        fixed = [geom for geom in worst.geom if model.geom_bodyid[geom] == 0]
-        return -float(worst.dist), model.geom(fixed[0]).name if fixed else "the robot itself"
+        depths: dict[tuple[int, int], float] = {}
+        for (first, second), gap in (
+            zip(data.contact.geom.tolist(), data.contact.dist, strict=True) if data.ncon else ()
+        ):
+            depths[first, second] = max(depths.get((first, second), 0.0), -gap)
+        return depths
+
+    def obstacle(self, start: Array, path: Iterable[Array], holding: bool) -> str | None:
+        """What a path runs into. A part that starts in something may leave, but go no deeper."""
+        already: dict[tuple[int, int], float] | None = None
+        for arm in path:
+            for pair, depth in self.breaches(arm, holding).items():
+                already = self.breaches(start, holding) if already is None else already
+                if depth > already.get(pair, 0.0):
+                    fixed = [geom for geom in pair if self._model.geom_bodyid[geom] == 0]
+                    return self._model.geom(fixed[0]).name if fixed else "the robot itself"
+        return None
+
+
+@cache
+def _swept_gripper() -> Array:
+    """Points, in the gripper base's frame, whose hull holds the gripper at every opening."""
+    model = probing_spec().compile()
+    data, points = mujoco.MjData(model), []
+    base = data.site("gripper_base")
+    for width in np.linspace(0, fr3.OPEN, 9):
+        data.qpos[7:] = finger_joints(width)
+        mujoco.mj_kinematics(model, data)
+        for geom in np.flatnonzero(model.geom_bodyid >= model.body(f"{GRIPPER}base").id):
+            local = 2 * CORNERS * model.geom_size[geom]
+            if (mesh := model.geom_dataid[geom]) >= 0:
+                local = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            placed = local @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+            points.append((placed - base.xpos) @ base.xmat.reshape(3, 3))
+    cloud = np.vstack(points)
+    return cloud[ConvexHull(cloud).vertices]

@@ -1,10 +1,12 @@
 """The guard that every command passes. It limits what it safely can, and otherwise brakes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.devices import Trajectory, is_holding
+from toyblocks_ros.robot.devices import Joints, Trajectory, is_holding
 from toyblocks_ros.robot.envelope import Envelope
 
 # A target this far ahead of a joint pulls it to its top speed against the damping.
@@ -13,6 +15,7 @@ _SPEED_CHANGE = fr3.MAX_ACCELERATION * fr3.DT
 _LATE = 0.5 * fr3.SECOND
 # The end of the range is approached no harder than the arm may brake.
 _END_SLOPE = np.minimum(fr3.END_SLOPE, 1.8 * fr3.MAX_ACCELERATION)
+_EASING = 0.85  # Of the step bound. The rest is for what the real arm does meanwhile.
 _EXACT = 1e-9
 
 
@@ -62,13 +65,12 @@ class Guard:
         if arm is not None:
             self.velocity, self._goal = np.zeros(8), arm.copy()
 
-    def brake(self) -> None:
+    def brake(self, measured: Joints) -> None:
         """Slow the arm as fast as allowed. The gripper keeps its command, and so its block."""
-        speed = self.velocity[:7]
-        self._move(speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE), self.position[7])
+        self._move(_slowed(self.velocity[:7]), self.position[7], measured)
         self._goal = self.position[:7]
 
-    def follow(self, target: Array, measured: Array) -> str | None:
+    def follow(self, target: Array, measured: Joints) -> str | None:
         """Move towards `target`, and name the limit that altered it.
 
         After `envelope` the arm is braking, and the caller must not ask it to go on.
@@ -88,32 +90,42 @@ class Guard:
         lag, pace, self._goal = self._goal - arm, (goal - self._goal) / fr3.DT, goal
         catching_up = _stoppable(np.abs(lag))
         speed = pace + limited("acceleration", lag / fr3.DT, -catching_up, catching_up)
-        reach = (measured[:7] - arm + np.outer([-1, 1], MAX_STEP)) / fr3.DT
-        speed = limited("step", speed, *reach)
+        # Likewise pull ahead of the real arm no faster than can be braked short of the step bound.
+        moving = measured.velocity[:7]
+        ahead, room = arm + moving * fr3.DT - measured.position[:7], _EASING * MAX_STEP
+        speed = limited(
+            "step", speed, moving - _stoppable(room + ahead), moving + _stoppable(room - ahead)
+        )
         speed = limited("speed", speed, -self.speed * fr3.MAX_SPEED, self.speed * fr3.MAX_SPEED)
-        speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)
         ends = -_near_the_end(arm - fr3.LOWER), _near_the_end(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)
-        speed = speed.clip(before - _SPEED_CHANGE, before + _SPEED_CHANGE)
+        speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)
         width = limited("gripper_range", target[7:], np.zeros(1), np.array([fr3.OPEN]))[0]
 
-        fingers = measured[7], is_holding(measured, self.position)
-        depth, obstacle = self._worst(arm + speed * fr3.DT, speed, *fingers)
-        if depth > 0 and depth > self._envelope.breach(arm, *fingers)[0]:  # The way out stays open.
+        holding = is_holding(measured.position, self.position)
+        if obstacle := self._envelope.obstacle(arm, _to_rest(arm, speed), holding):
             self.obstacle = obstacle
-            self.brake()
+            self.brake(measured)
             return "envelope"
-        self._move(speed, width)
+        self._move(speed, width, measured)
         return limit
 
-    def _move(self, speed: Array, width: float) -> None:
-        self.velocity = np.append(speed, 0.0)
-        self.position = np.append(self.position[:7] + speed * fr3.DT, width)
+    def _move(self, speed: Array, width: float, measured: Joints) -> None:
+        """If a collision stops the arm dead, the step bound comes before the acceleration limit."""
+        arm, real = self.position[:7], measured.position[:7]
+        moved = np.fmin(np.fmax(arm + speed * fr3.DT, real - MAX_STEP), real + MAX_STEP)
+        self.velocity = np.append(
+            np.where(moved == arm + speed * fr3.DT, speed, (moved - arm) / fr3.DT), 0.0
+        )
+        self.position = np.append(moved, width)
 
-    def _worst(self, arm: Array, speed: Array, width: float, holding: bool) -> tuple[float, str]:
-        """The deepest breach of the envelope on the way to rest from this state."""
-        worst = self._envelope.breach(arm, width, holding)
-        while (speed := speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE)).any():
-            arm = arm + speed * fr3.DT
-            worst = max(worst, self._envelope.breach(arm, width, holding))
-        return worst
+
+def _slowed(speed: Array) -> Array:
+    return speed - speed.clip(-_SPEED_CHANGE, _SPEED_CHANGE)
+
+
+def _to_rest(arm: Array, speed: Array) -> Iterator[Array]:
+    """The joints after one tick at `speed`, and after each tick of braking from there."""
+    while speed.any():
+        arm, speed = arm + speed * fr3.DT, _slowed(speed)
+        yield arm

@@ -14,7 +14,8 @@ from toyblocks_ros.robot.fr3 import FINGERTIPS
 
 GRIPPER = "gripper/"
 VISIBLE, COLLIDING = 2, 3  # Geom groups, as both Menagerie models number them.
-OBSTACLE, _SELF = 2, 4  # Contact bits.
+OBSTACLE, _ARM, _TRUNK = 1, 2, 4  # Contact bits.
+_HAND = 8
 _TRIANGLES = 350  # For each gripper mesh: software rendering pays for every one.
 # Each pad swings on a link that leans outwards when open: its length, lean and offset.
 _LINK, _LEAN, _INSET = 0.0575, 0.7, 0.0055
@@ -69,14 +70,15 @@ def robot_spec() -> mujoco.MjSpec:
 
 def probing_spec() -> mujoco.MjSpec:
     """The robot for collision queries. A geom whose `conaffinity` has `OBSTACLE` meets the links
-    from the third on, and the hand also meets the links before those."""
+    from the third on. The hand meets links 0 to 5, and links 5 to 7 meet links 0 to 2."""
     spec = robot_spec()
     spec.compiler.discardvisual = True
     for geom in spec.geoms:
         if geom.contype:
-            trunk = geom.parent.name in ("fr3_link0", "fr3_link1", "fr3_link2")
-            geom.contype = _SELF if trunk else OBSTACLE
-            geom.conaffinity = 0 if geom.parent.name.startswith("fr3_link") else _SELF
+            name = geom.parent.name
+            link = int(name[-1]) if name.startswith("fr3_link") else _HAND
+            geom.contype = (OBSTACLE if link > 2 else _TRUNK) | (_ARM if link <= 5 else 0)
+            geom.conaffinity = _ARM if link == _HAND else _TRUNK if link >= 5 else 0
     return spec
 
 

@@ -66,7 +66,7 @@ class ArmSettings(files.Entry):
 
 class GripperSettings(files.Entry):
     port: Annotated[Path, files.NotEmpty]
-    force: float = Field(25, ge=20, le=235)
+    force: float = Field(45, ge=20, le=235)
     speed: float = Field(0.15, ge=0.02, le=0.15)
 
 

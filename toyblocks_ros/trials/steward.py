@@ -67,7 +67,7 @@ class Steward:
             work.close()
 
     async def ready(self, scene: Scene) -> None:
-        """Leave the rig armed, with the arm at home and the blocks in place if a person lays them."""
+        """Leave the rig armed, the arm at home, and the blocks in place if a person lays them."""
         cell, setup = self._cell, self._setup
         await cell.reply(topics.JOINT_COMMANDS, lambda _: True, _RECOVERY)
         await cell.reply(topics.CONTROL_STATUS, lambda _: True, _RECOVERY)
@@ -97,7 +97,8 @@ class Steward:
                 else f"Stopped ({fault.cause}): {fault.detail}"
             )
             await self._operator.ask(
-                f"{why}\nArming may open and close the gripper, and then takes the arm home slowly. "
+                f"{why}\nArming may open and close the gripper, and then takes the arm home "
+                "slowly. "
                 "Stand clear, with the user stop in hand, and press A to arm.",
                 keys="a",
             )
@@ -126,7 +127,8 @@ class Steward:
 
 def _layout(scene: Scene) -> str:
     lines = [
-        f"Lay out {scene.word}. Millimetres from the robot's base; glyphs face the camera unless noted."
+        f"Lay out {scene.word}. Millimetres from the robot's base; glyphs face the camera unless "
+        "noted."
     ]
     for entry in scene.blocks:
         place = (

@@ -29,7 +29,7 @@ class Physics:
     """One trial's world. Once laid out, blocks move by contact alone."""
 
     def __init__(self, rig: Rig, blocks: BlockSet, emulated: bool = False) -> None:
-        """An `emulated` arm takes torques at 1 kHz, and stays where it is when blocks are laid out."""
+        """An `emulated` arm takes torques at 1 kHz, and stays put when blocks are laid out."""
         self._rig, self._blocks, self._emulated = rig, blocks, emulated
         self.arm, self.gripper = _Arm(self), _Gripper(self)
         self._finger_speed, self._finger_force = fr3.GRIPPER_SPEED, _PAD_FORCE

@@ -1,4 +1,4 @@
-"""The emulator's process: the twin's physics at 1 kHz, behind the arm's and the gripper's servers."""
+"""The emulator's process: the twin's physics at 1 kHz, behind the devices' servers."""
 
 import time
 from collections.abc import Callable
