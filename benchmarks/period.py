@@ -104,7 +104,7 @@ def main(folder):
 
     spawn = multiprocessing.get_context("spawn")
     spawn.Process(target=stream, daemon=True).start()
-    arguments = "-m toyblocks_ros spell UP --rig rig.yaml --policy card.yaml --judge operator"
+    arguments = "-P -m toyblocks_ros spell UP --rig rig.yaml --policy card.yaml --judge operator"
     run = pexpect.spawn(
         sys.executable, arguments.split(), cwd=folder, timeout=120, encoding="utf-8"
     )

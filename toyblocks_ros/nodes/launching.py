@@ -69,7 +69,7 @@ def _start(context: Any) -> list[Any]:
     for typed in context.argv:  # `ros2 launch` itself ignores a name that was never declared.
         if (name := typed.partition(":=")[0]) not in _OPTIONS | _SWITCHES:
             raise RuntimeError(f"unknown argument '{name}'. {suggest(name, _OPTIONS | _SWITCHES)}")
-    toyblocks = [interpreter(), "-m", "toyblocks_ros"]
+    toyblocks = [interpreter(), "-P", "-m", "toyblocks_ros"]
     spell = [*toyblocks, "spell", *filter(None, [given["word"]])]
     spell += [f"--{name}={given[name]}" for name in _OPTIONS if name != "word" and given[name]]
     spell += [f"--{name.replace('_', '-')}" for name in _SWITCHES if given[name].lower() == "true"]

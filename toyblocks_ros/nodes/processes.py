@@ -56,12 +56,14 @@ def describe_graph(folder: Path, rig: Rig) -> Graph:
     names = [*(["emulator"] if rig.kind == "emulated" else []), *topics.NODES]
     # Where time runs on, a reader that is stuck must not hold up whoever publishes.
     mode = "SYNCHRONOUS" if rig.kind == "twin" else "ASYNCHRONOUS"
+    # -P keeps the working folder off the path, where a checkout would hide the package.
     return Graph(
         run=folder,
         namespace=f"/toyblocks_{secrets.token_hex(4)}",
         environment=dds_environment() | {"RMW_FASTRTPS_PUBLICATION_MODE": mode},
         nodes={
-            name: [sys.executable, "-m", "toyblocks_ros.nodes", name, str(folder)] for name in names
+            name: [sys.executable, "-P", "-m", "toyblocks_ros.nodes", name, str(folder)]
+            for name in names
         },
     )
 

@@ -16,15 +16,8 @@ def emulator_process(rig: Path | str = "emulated", out: Path | None = None) -> I
     """`out` is where its rig file goes, if that is wanted."""
     with tempfile.TemporaryDirectory() as scratch:
         out = out or Path(scratch) / "rig.yaml"
-        command = [
-            sys.executable,
-            "-m",
-            "toyblocks_ros",
-            "emulate",
-            f"--rig={rig}",
-            f"--out={out}",
-            "--json",
-        ]
+        command = [sys.executable, "-P", "-m", "toyblocks_ros", "emulate", "--json"]
+        command += [f"--rig={rig}", f"--out={out}"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             try:
                 if not process.stdout or not process.stdout.readline():
