@@ -119,25 +119,23 @@ def test_a8_r1_a_hung_node_brakes_the_arm_and_never_delays_its_cycle(toyblocks):
 
     with closing(Drill(toyblocks, scenes=2)) as drill:
         stop = drill.node.ros.create_client(Trigger, "stop")
-        for names in ([topics.POLICY, topics.LOGGER], [topics.CAMERA_NODES["wrist"]]):
-            for name in names:
-                fault = drill.fault(name, lambda name=name: toyblocks.nodes()[name].suspend())
-                assert fault.cause in ("node", "camera") and name in fault.detail
-                before = len(drill.heard)
-                drill.wait(1)
-                toyblocks.nodes()[name].resume()
-                commands = [
-                    each for on, each in drill.heard[before:] if on is topics.JOINT_COMMANDS
-                ]
-                assert np.diff([each.stamp for each in commands]).max() <= 2 * fr3.TICK
-                assert not commands[-1].velocity.any()
+        for name in (topics.LOGGER, topics.CAMERA_NODES["wrist"], topics.POLICY):
             assert (
-                drill.fault("stop service", lambda: stop.call_async(Trigger.Request())).cause
-                == "operator_stop"
+                name
+                in drill.fault(name, lambda name=name: toyblocks.nodes()[name].suspend()).detail
             )
+            before = len(drill.heard)
+            drill.wait(1)
+            toyblocks.nodes()[name].resume()
+            commands = [each for on, each in drill.heard[before:] if on is topics.JOINT_COMMANDS]
+            assert np.diff([each.stamp for each in commands]).max() <= 2 * fr3.TICK
+            assert not commands[-1].velocity.any()
+        drill.fault("stop service", lambda: stop.call_async(Trigger.Request()))
         drill.finish()
-    causes = [trial["cause"] for trial in toyblocks.trials()]
-    assert causes == ["node", "node", "operator_stop", "node", "operator_stop"]
+    assert [(trial["outcome"], trial["cause"]) for trial in toyblocks.trials()] == [
+        ("rig_fault", "node"), ("rig_fault", "node"),
+        ("failure", "policy_hung"), ("failure", "operator_stop"),
+    ]  # fmt: skip
 
 
 def test_a_full_disk_brakes_the_arm_and_the_run_resumes(toyblocks):

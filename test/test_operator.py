@@ -100,24 +100,35 @@ def test_a_new_rig_is_checked_by_hand_armed_by_its_operator_and_first_moves_slow
     converse(doctor, ("press Enter", "\r"), ("fully open", "y"), ("base. Y or N", "y"))
     assert ended(doctor)[0] == 0
 
-    before, run = joints(emulator), terminal(*spell)
+    idle = toyblocks.write(
+        "idle.yaml", "{version: 1, high_level: 'faulty_policies:Idle', low_level: skills}"
+    )
+    before, run = joints(emulator), terminal(*spell[:5], "--policy", idle, "--judge", "operator")
     run.send("a")  # Typed ahead, so it arms nothing.
     converse(run, ("press A to arm", "\r"))
     time.sleep(1)
     assert joints(emulator) == pytest.approx(before, abs=0.02)
     run.send("a")
+    converse(run, ("press Enter", "\r"), ("S: success", "f"))
+    status, said = ended(run)
+    assert (status, "slow rehearsal" in said) == (1, True)  # Nothing has moved yet.
+
+    run = terminal(*spell)
+    converse(run, ("press A to arm", "a"))
     converse(
         run,
         ("x 500, y -120", ""),
         ("press Enter", "\r"),
         ("S: success", "s"),
+        ("send the arm home", "\r"),
         ("press Enter", "\r"),
         ("S: success", "s"),
+        ("send the arm home", "\r"),
         ("press Enter", "\r"),
     )
     while abs(joints(emulator)[0]) < 0.1:
         time.sleep(0.02)
-    run.send(" ")
+    run.sendcontrol("z")  # A key like any other.
     status, said = ended(run)
     assert (status, "1 of 2 succeeded on the emulator" in said, "1 rehearsals" in said) == (
         0,

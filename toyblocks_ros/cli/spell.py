@@ -131,6 +131,6 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
         print_run(run.verdicts(), summary)
     if summary.pending:
         raise ToyblocksError(
-            f"{cause}. Trials left: {summary.pending}. "
+            f"{cause.rstrip('.')}. Trials left: {summary.pending}. "
             f"Go on with: toyblocks spell --resume --out {shlex.quote(str(folder))}"
         )

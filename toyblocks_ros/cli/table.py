@@ -51,12 +51,17 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         f"Not counted: {summary.unsure} unsure, {summary.rig_faults} rig faults, "
         f"{summary.interrupted} interrupted, {summary.rehearsals} rehearsals"
     )
-    if summary.rig_faults:
-        tried, (low, high) = summary.trials + summary.rig_faults, summary.interval_with_rig_faults
-        console.print(
-            f"With rig faults as failures: {summary.successes} of {tried}, "
-            f"{summary.successes / tried:.1%} ({low:.1%} to {high:.1%})"
-        )
+    also = [("rig faults", summary.rig_faults, summary.interval_with_rig_faults)]
+    if summary.interrupted and summary.rig != "twin":  # There, Ctrl-C may be a stop for safety.
+        both = summary.rig_faults + summary.interrupted
+        also.append(("rig faults and interrupted trials", both, summary.interval_with_interrupted))
+    for name, count, (low, high) in also:
+        if count:
+            tried = summary.trials + count
+            console.print(
+                f"With {name} as failures: {summary.successes} of {tried}, "
+                f"{summary.successes / tried:.1%} ({low:.1%} to {high:.1%})"
+            )
     if summary.truth_trials:
         console.print(f"By the twin's truth: {summary.truth_successes} of {summary.truth_trials}")
     console.print(f"Logs: {summary.run}")

@@ -164,9 +164,5 @@ class RealSenseCamera(StreamingCamera):
         return np.asarray(self._align.process(exposure).get_depth_frame().get_data()) * unit
 
     def _silence(self) -> str:
-        fix = (
-            "Unplug it and plug it in again"
-            if self._restarts >= _RESTARTS
-            else "It will be restarted"
-        )
+        fix = "Unplug it and plug it in again" if self._restarts >= _RESTARTS else "Check its cable"
         return f"camera {self._settings.serial} sends no frames. {fix}."

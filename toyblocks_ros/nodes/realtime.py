@@ -16,7 +16,7 @@ from toyblocks_ros.graph.node import Mail, Node
 from toyblocks_ros.nodes.link import Link, RosNode
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.clock import Clock, sleep_until
-from toyblocks_ros.robot.faults import Fault
+from toyblocks_ros.robot.faults import Cause, Fault
 
 _MISSED_PULSES = 5
 _LONGEST_TICK = 30.0  # Wall seconds. A node that stays in one tick for longer stops its pulse.
@@ -84,10 +84,13 @@ def carry_in_real_time(
         for name, pulses in link.pulses.items():
             missed[name] = 0 if pulses else missed[name] + 1
             pulses.clear()
-            if is_control and missed[name] >= _MISSED_PULSES:
-                inbox.put(
-                    topics.ALARM, Fault(cause="node", detail=f"{name} has stopped responding")
-                )
+        silent = [name for name in missed if missed[name] >= _MISSED_PULSES]
+        if is_control and silent:
+            cause: Cause = "policy_hung" if silent == [topics.POLICY] else "node"
+            inbox.put(
+                topics.ALARM,
+                Fault(cause=cause, detail=f"{' and '.join(silent)} stopped responding"),
+            )
         if not missed.get(topics.CONTROL):
             control_heard = time.monotonic()
         elif time.monotonic() - control_heard > _GIVE_UP:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from toyblocks_ros.errors import ToyblocksError
 
 Cause = Literal[
-    "guard", "reflex", "operator_stop",
+    "guard", "reflex", "operator_stop", "policy_hung",
     "disarmed", "arm", "arm_link", "gripper", "camera", "node", "disk",
 ]  # fmt: skip
 
@@ -21,7 +21,7 @@ class Fault(BaseModel):
     @property
     def of_the_driver(self) -> bool:
         """Whether it is down to whoever was moving the arm, rather than to a device."""
-        return self.cause in ("guard", "reflex", "operator_stop")
+        return self.cause in ("guard", "reflex", "operator_stop", "policy_hung")
 
 
 class RigFault(ToyblocksError):

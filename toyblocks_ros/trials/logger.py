@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import BlockPose, Ending, Goal, LayOut, Truth
@@ -59,7 +60,7 @@ class TrialLogger:
             if self._open:
                 self._open.write(now, cell.outbox)
         except OSError as error:  # The stop goes out on this tick, and the run ends on the next.
-            self._fatal = RigFault("disk", f"the log cannot be written ({error}). Free some space")
+            self._fatal = RigFault("disk", f"the run cannot be recorded ({error}). Free some space")
             self._steward.send("stop", "disk", fault=self._fatal.fault)
             self._run.release_space()
             if recording := self._open:
@@ -88,29 +89,44 @@ class TrialLogger:
             FirstUse.load(setup.rig) if setup.rig.kind == "real" and not setup.dry_run else None
         )
         if record and not record.rehearsed:
-            while (await self._run_one(Trial(trials[0].scene, REHEARSAL))).ended == "stopped":
-                pass  # The rig has yet to get through a slow trial with nothing stopping it.
+            await self._rehearse(trials[0].scene)
             record.model_copy(update={"rehearsed": True}).save(setup.rig)
         for trial in trials:
             await self._run_one(trial)
 
+    async def _rehearse(self, scene: int) -> None:
+        """Until the policy has moved the arm through a slow trial with nothing stopping it."""
+        while (verdict := await self._run_one(Trial(scene, REHEARSAL))).ended == "stopped":
+            pass
+        if (
+            verdict.ended == "policy_error"
+            or topics.FROM_POLICY.trajectory.name not in verdict.streams
+        ):
+            raise ToyblocksError(
+                "the policy did not get through the new rig's slow rehearsal. "
+                "Mend the policy or the scene"
+            )
+
     async def _run_one(self, trial: Trial) -> Verdict:
-        """Run a trial, and again if the rig failed it."""
-        for _ in range(_TRIES):
+        """Run a trial, and again if it was stopped through no doing of the policy's."""
+        faults = 0
+        while True:
             await self._steward.ready(self._run.setup.scenes[trial.scene])
             self._open = recording = Recording(self._run, trial, self._cell.now)
             try:
                 result = await self._try(trial, recording)
             except RigFault as error:
                 await self._steward.request("stop", fault=error.fault)
-                result = {"outcome": "rig_fault", **error.fault.model_dump()}
+                outcome = "interrupted" if error.fault.cause == "operator_stop" else "rig_fault"
+                result = {"outcome": outcome, **error.fault.model_dump()}
             verdict = self._conclude(recording, **result)
             await next_tick()
             if verdict.finished:
                 return verdict
-        raise RigFault(
-            "node", f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
-        )
+            if (faults := faults + (verdict.outcome == "rig_fault")) == _TRIES:
+                raise ToyblocksError(
+                    f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
+                )
 
     async def _try(self, trial: Trial, recording: Recording) -> dict[str, Any]:
         run, setup, cell, steward = self._run, self._run.setup, self._cell, self._steward

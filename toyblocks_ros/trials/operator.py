@@ -4,6 +4,8 @@ import os
 import select
 import termios
 import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.graph.ticking import next_tick
@@ -21,6 +23,14 @@ def _open() -> int:
         ) from None
 
 
+@contextmanager
+def _while_open() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, termios.error):
+        raise ToyblocksError("the operator's terminal has closed") from None
+
+
 def check_terminal() -> None:
     os.close(_open())
 
@@ -29,18 +39,28 @@ class Terminal:
     def __init__(self) -> None:
         self._line = _open()
         self._before = termios.tcgetattr(self._line)
+        self._take_keys()
+
+    def _take_keys(self) -> None:
+        """Every key but Ctrl-C arrives at once. Ctrl-Z would freeze control in mid-move."""
         tty.setcbreak(self._line)
+        mode = termios.tcgetattr(self._line)
+        mode[tty.IFLAG] &= ~termios.IXON
+        mode[tty.CC][termios.VSUSP] = mode[tty.CC][termios.VQUIT] = b"\0"
+        termios.tcsetattr(self._line, termios.TCSAFLUSH, mode)
 
     def tell(self, text: str) -> None:
         """Keys pressed before a question are not its answer, so they are thrown away."""
-        termios.tcflush(self._line, termios.TCIFLUSH)
-        os.write(self._line, f"\n{text}\n".encode())
+        with _while_open():
+            self._take_keys()
+            os.write(self._line, f"\n{text}\n".encode())
 
     def key(self, wait: float | None = 0) -> str | None:
         if not select.select([self._line], [], [], wait)[0]:
             return None
-        if not (pressed := os.read(self._line, 1)):
-            raise ToyblocksError("the operator's terminal has closed")
+        with _while_open():
+            if not (pressed := os.read(self._line, 1)):
+                raise EOFError
         return pressed.decode("latin-1").lower().replace("\r", ENTER)
 
     def confirm(self, text: str, keys: str = ENTER) -> str:
@@ -57,5 +77,6 @@ class Terminal:
         return pressed
 
     def close(self) -> None:
-        termios.tcsetattr(self._line, termios.TCSANOW, self._before)
+        with suppress(termios.error):
+            termios.tcsetattr(self._line, termios.TCSANOW, self._before)
         os.close(self._line)

@@ -1,16 +1,18 @@
 """Looking after the rig for the trial logger: leases, faults, arming, homing and laying out."""
 
 from collections.abc import Coroutine
+from contextlib import suppress
 from itertools import count
 from typing import Any, Literal, TypeVar
 
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import LeaseRequest
 from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.faults import Fault, RigFault
+from toyblocks_ros.robot.faults import DISARMED, Fault, RigFault
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.setup import SLOW, Setup
 from toyblocks_ros.world.scenes import Scene
@@ -72,56 +74,54 @@ class Steward:
         await cell.reply(topics.JOINT_COMMANDS, lambda _: True, _RECOVERY)
         await cell.reply(topics.CONTROL_STATUS, lambda _: True, _RECOVERY)
         for tries in count(1):
-            try:
-                just_armed = await self._arm()
+            with suppress(RigFault):  # The fault is latched, and the next round deals with it.
+                just_armed = await self._arm(again=tries > 1)
                 if setup.rig.kind != "twin" and not setup.dry_run:
-                    await self._go_home(SLOW if just_armed and self._operator else setup.speed)
-                if self._operator:
+                    await self._go_home(just_armed)
+                if self._operator and self.fault is None:
                     await self._operator.ask(
                         f"{_layout(scene)}\nStand clear, then press Enter. Any key stops the arm."
                     )
                 if self.fault is None:
                     return
-            except RigFault:
-                if self.fault is None or (tries >= _UNATTENDED_TRIES and not self._operator):
-                    raise
-                await cell.sleep(1.0)
+            if tries >= _UNATTENDED_TRIES and not self._operator:
+                raise ToyblocksError(
+                    f"the rig cannot be armed: {self.fault.detail if self.fault else 'no answer'}"
+                )
+            await cell.sleep(1.0)
 
-    async def _arm(self) -> bool:
+    async def _arm(self, again: bool) -> bool:
         """Only the operator arms a real rig: at the start, and again after every fault."""
         fault = self.fault
         if fault and self._operator:
-            why = (
-                "The rig is not armed"
-                if fault.cause == "disarmed"
-                else f"Stopped ({fault.cause}): {fault.detail}"
-            )
+            why = f"{'Still stopped' if again else 'Stopped'} ({fault.cause}): {fault.detail}"
             await self._operator.ask(
-                f"{why}\nArming may open and close the gripper, and then takes the arm home "
-                "slowly. "
-                "Stand clear, with the user stop in hand, and press A to arm.",
+                f"{'The rig is not armed' if fault == DISARMED else why}\n"
+                "Arming may open and close the gripper, and then takes the arm home slowly.\n"
+                "Stand clear, with the user stop in hand, and press A to arm. Ctrl-C ends the run.",
                 keys="a",
             )
         if fault or self._setup.dry_run:
             await self.request("recover")
         return fault is not None
 
-    async def _go_home(self, speed: float) -> None:
-        cell, mover = self._cell, self._mover
-        await self.request("take", speed=min(speed, self._setup.speed))
-        if cell.measured[7] < fr3.OPEN - 0.005:
-            if self._operator and self.fault is None and cell.measured[7] > 0.015:
-                await self._operator.ask(
-                    "Take hold of any block in the gripper, then press Enter to open it."
-                )
-                await self.watched(mover.fingers(fr3.OPEN))
-                await self._operator.ask("Stand clear, then press Enter to send the arm home.")
-            else:
-                await self.watched(mover.fingers(fr3.OPEN))
-        if not await self.watched(mover.go_home([])):
-            raise RigFault(
-                "arm", "the arm has no safe way home. Hand-guide it over the table, and resume."
+    async def _go_home(self, just_armed: bool) -> None:
+        cell, mover, setup = self._cell, self._mover, self._setup
+        operator = self._operator if self.fault is None else None
+        await self.request("take", speed=min(SLOW if just_armed and operator else 1, setup.speed))
+        # An operator who has graded the trial, or taken a block, may be in the way.
+        near = setup.judge == "operator" and not just_armed
+        if operator and 0.015 < cell.measured[7] < fr3.OPEN - 0.005:
+            await operator.ask(
+                "Take hold of any block in the gripper, then press Enter to open it."
             )
+            await self.watched(mover.fingers(fr3.OPEN))
+            near = True
+        if operator and near:
+            await operator.ask("Stand clear, then press Enter to send the arm home.")
+        await self.watched(mover.fingers(fr3.OPEN))
+        if not await self.watched(mover.go_home([])):
+            raise ToyblocksError("the arm has no safe way home. Hand-guide it over the table")
         await self.request("stop")
 
 

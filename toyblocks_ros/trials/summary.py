@@ -20,6 +20,7 @@ class Summary(BaseModel):
     unsure: int
     rig_faults: int
     interval_with_rig_faults: tuple[float, float]
+    interval_with_interrupted: tuple[float, float]
     rehearsals: int
     interrupted: int
     pending: int
@@ -53,6 +54,9 @@ def summarise(run: Run) -> Summary:
         unsure=outcomes["unsure"],
         rig_faults=outcomes["rig_fault"],
         interval_with_rig_faults=_interval(graded + faulted),
+        interval_with_interrupted=_interval(
+            [each for each in verdicts if each.outcome != "unsure"]
+        ),
         rehearsals=len(everything) - len(verdicts),
         interrupted=outcomes["interrupted"],
         pending=len(run.pending()),
