@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.robotiq import RobotiqGripper
 from toyblocks_ros.motion.paths import trace
 from toyblocks_ros.motion.poses import pose_at
+from toyblocks_ros.nodes.processes import dds_environment
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.clock import sleep_until
 from toyblocks_ros.robot.controller import Controller
@@ -27,6 +28,12 @@ from toyblocks_ros.twin.emulator.process import emulator_process
 from toyblocks_ros.world.blocks import BlockSet
 
 HERE = Path(__file__).parent
+
+# ROS stays on loopback here too, and has to load before pyrealsense2, which has its own Fast DDS.
+_SHELL = dict(os.environ)
+os.environ.update(dds_environment())
+with suppress(ImportError):
+    import rclpy  # noqa: F401
 
 SHORT_SCENE = """
   - word: {word}
@@ -45,7 +52,7 @@ class Toyblocks:
     def __init__(self, folder):
         self.folder = folder
         path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
-        self.environment = os.environ | {
+        self.environment = _SHELL | {
             "PYTHONPATH": path,
             "XDG_STATE_HOME": str(folder / "state"),
         }

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from toyblocks_ros.graph import codec, topics
-from toyblocks_ros.nodes.processes import dds_environment
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.twin.emulator.link import Link, folder_for
 
@@ -48,7 +47,6 @@ class Drill:
             "--json",
         )
         namespace = self.process.stderr.readline().split(" in ")[1].split(".")[0]
-        os.environ.update(dds_environment())
         self.node, self.heard = RosNode("drill", ["--ros-args", "-r", f"__ns:={namespace}"]), []
         for topic in (topics.CONTROL_STATUS, topics.JOINT_COMMANDS):
             self.node.ros.create_subscription(

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pexpect
 import pytest
+import yaml
 from PIL import Image
 
 from toyblocks_ros import files
@@ -204,6 +205,15 @@ def test_the_doctor_passes_a_sound_rig_and_names_each_fix(toyblocks, emulator):
     found = failures("--rig", "wrong.yaml")
     assert found.keys() == fixes.keys()
     assert all(fix in found[name] for name, fix in fixes.items())
+
+
+def test_a_silent_topic_is_named_beside_a_realsense(toyblocks, emulator):
+    rig = yaml.safe_load((toyblocks.folder / "emulator.yaml").read_text())
+    rig["devices"]["front"] = {
+        "topics": {name: f"/mute/{name}" for name in ("colour", "depth", "info")}
+    }
+    result = toyblocks("spell", "--rig", toyblocks.write("mixed.yaml", yaml.safe_dump(rig)))
+    assert (result.returncode, "no frames arrive on /mute/colour" in result.stderr) == (1, True)
 
 
 def test_the_doctor_drafts_a_rig_from_what_it_finds(tmp_path):

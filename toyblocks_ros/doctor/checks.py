@@ -121,6 +121,7 @@ class Doctor:
 
     def _ros_2(self) -> str:
         require_ros()
+        self._ros = listening_node(self._stack, self._devices) if self._devices else None
         return "rclpy is there"
 
     def _card(self) -> str:
@@ -141,7 +142,6 @@ class Doctor:
         return f"connected to {devices.arm.address}"
 
     def _open(self, name: CameraName, devices: Devices) -> str:
-        self._ros = self._ros or listening_node(self._stack, devices)
         scene = (self._calibration, self._blocks) if self._calibration else None
         self._cameras[name] = camera = open_camera(
             self._stack, name, devices, self._rig, scene, self._ros

@@ -3,9 +3,11 @@
 import os
 from contextlib import ExitStack, closing
 
+from toyblocks_ros.drivers import realsense
 from toyblocks_ros.drivers.robotiq import check_port
 from toyblocks_ros.drivers.sdk import load_sdk
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.nodes.devices import clock_of, open_camera
 from toyblocks_ros.robot.rig import CAMERAS, Devices, Rig
 from toyblocks_ros.world.optics import Intrinsics
 
@@ -24,31 +26,28 @@ def preflight(rig: Rig, through_ros: bool) -> Intrinsics:
             "only the twin runs in process, since an arm needs a process to itself. "
             "Leave out --in-process and --workers."
         )
-    for module in sdks_of(rig):
-        load_sdk(module)
-    if rig.devices is None:
-        return rig.intrinsics("front")
-    from toyblocks_ros.drivers import realsense
-    from toyblocks_ros.nodes.devices import clock_of, open_camera
-
-    devices = rig.devices
-    clock_of(devices)
-    serials = [serial for name in CAMERAS if (serial := devices.camera(name).serial)]
-    if serials and not devices.emulator:
-        context = realsense.new_context()
-        for serial in serials:
-            realsense.find(context, serial)
-    check_port(devices.gripper)
-    if devices.emulator and devices.front.serial:
-        return rig.intrinsics("front")
     with ExitStack() as stack:
-        return open_camera(
-            stack, "front", devices, rig, None, listening_node(stack, devices)
-        ).intrinsics
+        ros = listening_node(stack, rig.devices) if rig.devices else None
+        for module in sdks_of(rig):
+            load_sdk(module)
+        if (devices := rig.devices) is None:
+            return rig.intrinsics("front")
+        clock_of(devices)
+        for name in () if devices.emulator else CAMERAS:
+            if serial := devices.camera(name).serial:
+                realsense.find(realsense.new_context(), serial)
+        check_port(devices.gripper)
+        if devices.emulator and devices.front.serial:
+            return rig.intrinsics("front")
+        return open_camera(stack, "front", devices, rig, None, ros).intrinsics
 
 
 def listening_node(stack: ExitStack, devices: Devices) -> object:
-    """An rclpy node that spins until `stack` closes, if any camera is made of topics."""
+    """An rclpy node that spins until `stack` closes, if any camera is made of topics.
+
+    Call this before loading pyrealsense2. That carries a Fast DDS of its own, whose singletons
+    ROS would otherwise adopt, and crash on.
+    """
     if not any(devices.camera(name).topics for name in CAMERAS):
         return None
     from toyblocks_ros.nodes.link import RosNode

@@ -96,7 +96,10 @@ def supervise(graph: Graph) -> None:
 
 def free_shared_memory(since: float) -> None:
     """Remove the Fast DDS segments of killed nodes: recent ones that nobody locks or maps."""
-    segments = [path for path in Path("/dev/shm").glob("fast*_*") if path.name[-3:] not in _LOCKS]
+    found = Path("/dev/shm").glob("fast*_*")
+    segments = {
+        path.with_name(path.name[:-3]) if path.name[-3:] in _LOCKS else path for path in found
+    }
     mapped = ""
     for maps in Path("/proc").glob("[0-9]*/maps") if segments else ():
         with suppress(OSError):
@@ -106,6 +109,8 @@ def free_shared_memory(since: float) -> None:
         with suppress(OSError), ExitStack() as held:
             for lock in filter(Path.exists, locks):
                 fcntl.flock(held.enter_context(lock.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if str(segment) not in mapped and segment.stat().st_mtime >= since:
+            if str(segment) not in mapped and any(
+                path.stat().st_mtime >= since for path in (segment, *locks) if path.exists()
+            ):
                 for path in (segment, segment.with_name(f"sem.{segment.name}_mutex"), *locks):
                     path.unlink(missing_ok=True)

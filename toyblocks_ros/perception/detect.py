@@ -55,11 +55,13 @@ def _fit_layer(
         refine(scan, box, [other for other in higher + layer if other is not box], edge, reach)
 
     def add_supports() -> None:
+        known = len(layer)
         for upper in higher:
             support = Box(np.array([*upper.position[:2], top - edge / 2]), upper.yaw)
             if upper.position[2] < top + edge and not _within(0.8 * edge, support, layer):
                 layer.append(support)
-                fit(support, 0.012)
+        for support in layer[known:]:
+            fit(support, 0.012)
 
     for box in tops:
         fit(box, 0.005)

@@ -29,6 +29,8 @@ class Judge:
         self._start = []
         for cube in declared:
             seen = nearest(found, cube.position, self._strict.blocks.edge / 2) or cube
+            if seen.label != cube.label:  # Not this block, or not well enough seen to measure.
+                seen = cube
             rotations = about_z(wrap_quarter(seen.yaw - cube.yaw)) @ cube.rotations
             self._start.append(Cube(seen.position, rotations, cube.label))
 
