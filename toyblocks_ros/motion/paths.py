@@ -67,7 +67,7 @@ def targets_for(path: Array) -> Array:
         worst = max(
             np.abs(speed / fr3.MAX_SPEED).max(),
             np.abs(np.diff(speed, axis=0)).max() / fr3.DT / fr3.MAX_ACCELERATION,
-            np.abs(lead / MAX_STEP).max() * 1.15,  # Friction and inertia add to the lag.
+            np.abs(lead / MAX_STEP).max() * 1.3,  # Friction and inertia add to the lag.
         )
         if worst <= _HEADROOM:
             return targets[1:].clip(fr3.LOWER, fr3.UPPER)

@@ -34,7 +34,7 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
     from toyblocks_ros.nodes.link import Link
     from toyblocks_ros.nodes.lockstep import carry_in_lockstep
     from toyblocks_ros.nodes.progress import show_progress
-    from toyblocks_ros.nodes.realtime import Receiver, carry_in_real_time
+    from toyblocks_ros.nodes.realtime import Receiver, carry_in_real_time, take_priority
     from toyblocks_ros.nodes.wiring import Wiring
     from toyblocks_ros.trials.run import Run
 
@@ -47,6 +47,8 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
         link = stack.enter_context(closing(Link(name, run.setup.policy.sees_truth, ros_arguments)))
         wiring = Wiring(run, trials, partial(show_progress, run))
         carry = partial(carry_in_lockstep, link)
+        if name == topics.CONTROL and run.setup.rig.kind == "real":
+            take_priority()
         if wiring.devices is not None:
             receiver = stack.enter_context(closing(Receiver(link)))
             carry = partial(carry_in_real_time, link, receiver, clock_of(wiring.devices))

@@ -5,10 +5,12 @@ second thread receives, and sends the node's pulse. The control node brakes when
 """
 
 import gc
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
@@ -18,9 +20,16 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.clock import Clock, sleep_until
 from toyblocks_ros.robot.faults import Cause, Fault
 
+_PRIORITY = 40  # Under the kernel's interrupt threads (50), and libfranka's own (99).
 _MISSED_PULSES = 5
 _LONGEST_TICK = 30.0  # Wall seconds. A node that stays in one tick for longer stops its pulse.
 _START, _GIVE_UP = 120.0, 15.0  # Wall seconds for the others to appear, and for control to return.
+
+
+def take_priority() -> None:
+    """Run this thread, and those it starts, ahead of cameras and inference, if this user may."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
 
 
 class Receiver:
