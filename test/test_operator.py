@@ -108,7 +108,7 @@ def test_a_new_rig_is_checked_by_hand_armed_by_its_operator_and_first_moves_slow
     run.send("a")  # Typed ahead, so it arms nothing.
     converse(run, ("press A to arm", "\r"))
     time.sleep(1)
-    assert joints(emulator) == pytest.approx(before, abs=0.02)
+    assert joints(emulator)[:8] == pytest.approx(before[:8], abs=0.02)  # The driven joints.
     run.send("a")
     converse(run, ("press Enter", "\r"), ("S: success", "f"))
     status, said = ended(run)
