@@ -1,19 +1,22 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import yaml
 
 from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.robotiq import RobotiqGripper
 from toyblocks_ros.motion.paths import trace
 from toyblocks_ros.motion.poses import pose_at
+from toyblocks_ros.nodes.in_process import run_in_process
 from toyblocks_ros.nodes.processes import dds_environment
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.clock import sleep_until
@@ -22,7 +25,8 @@ from toyblocks_ros.robot.devices import Trajectory
 from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.shipped import locate
-from toyblocks_ros.trials.prepare import load_rig
+from toyblocks_ros.trials.log import read_log
+from toyblocks_ros.trials.prepare import Options, load_rig, prepare
 from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.twin.emulator.process import emulator_process
 from toyblocks_ros.world.blocks import BlockSet
@@ -100,6 +104,40 @@ class Toyblocks:
         return self.write(
             "card.yaml", f"{{version: 1, high_level: '{high_level}', low_level: '{low_level}'}}"
         )
+
+    def variant(self, shipped, **changes):
+        """A shipped card with some keys, or keys of its sections, changed."""
+        card = yaml.safe_load(locate("policy", shipped).read_text())
+        for key, value in changes.items():
+            card[key] = card.get(key, {}) | value if isinstance(value, dict) else value
+        return str(self.folder / self.write("card.yaml", json.dumps(card)))
+
+    def prepare(self, policy, word="UP", limit=60):
+        """A run of one short scene with no video, made without starting a process."""
+        rig = self.write("quiet.yaml", "{version: 1, kind: twin, video_hz: 0}")
+        files = {"rig": rig, "scenes": self.scenes(word, limit=limit)}
+        paths = {key: str(self.folder / name) for key, name in files.items()}
+        return prepare(Options(policy=str(policy), out=self.folder / "run", **paths))
+
+    def trial(self, *arguments, **options):
+        """That run's last verdict."""
+        run_in_process(run := self.prepare(*arguments, **options))
+        return run.verdicts()[-1]
+
+    def logged(self, verdict, topic):
+        return [each for _, each in read_log(self.folder / "run" / verdict.log, [topic])]
+
+    @contextmanager
+    def serving(self, *arguments):
+        """The URL of a `toyblocks serve`, which has to end cleanly on Ctrl-C."""
+        server = self.start("serve", "--port", 0, "--json", *arguments)
+        try:
+            line = server.stdout.readline()
+            assert line, server.communicate()
+            yield json.loads(line)["url"]
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert self.finish(server).returncode == 0
 
     def wait_for_log(self, process, name, size=2_000_000):
         """Until a trial is well under way: its log has grown past the first looks."""
@@ -222,3 +260,18 @@ def test_data():
     if not (folder / "real-blocks").is_dir():
         pytest.skip("TOYBLOCKS_TEST_DATA names no folder of recorded data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_maniflow(test_data, tmp_path_factory):
+    """A checkpoint folder in the published layout, with the tiny golden case's weights."""
+    pytest.importorskip("transformers")
+    import golden
+
+    return golden.build(test_data / "maniflow-golden/tiny", tmp_path_factory.mktemp("maniflow"))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "emulator" in item.fixturenames:
+            item.add_marker(pytest.mark.alone)

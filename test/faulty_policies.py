@@ -99,3 +99,7 @@ class Peeking(Idle):
         from toyblocks_ros.graph import topics
 
         return self.context.cell.latest(topics.TRUTH)
+
+
+class Renamed(Planner):
+    """The planner, in a module that only one machine has."""

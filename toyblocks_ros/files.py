@@ -69,12 +69,16 @@ class _TextLoader(yaml.CBaseLoader):
 EntryT = TypeVar("EntryT", bound=Entry)
 
 
-def load(path: Path, model: type[EntryT]) -> EntryT:
-    """Read and validate one file."""
+def check_size(path: Path) -> None:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
+
+
+def load(path: Path, model: type[EntryT]) -> EntryT:
+    """Read and validate one file."""
+    check_size(path)
     try:
-        return model.model_validate(yaml.load(path.read_bytes(), _TextLoader))
+        return validate(yaml.load(path.read_bytes(), _TextLoader), model, path)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -83,9 +87,14 @@ def load(path: Path, model: type[EntryT]) -> EntryT:
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+
+
+def validate(data: object, model: type[EntryT], source: Path | str) -> EntryT:
+    try:
+        return model.model_validate(data)
     except ValidationError as error:
         problems = error.errors()[:MAX_ERRORS_SHOWN]
-        raise InputError("\n".join(f"{path}{_describe(each)}" for each in problems)) from None
+        raise InputError("\n".join(f"{source}{_describe(each)}" for each in problems)) from None
 
 
 def _describe(error: ErrorDetails) -> str:

@@ -17,9 +17,13 @@ FOLDERS = {
 }
 
 
+def shipped_names(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((ROOT / FOLDERS[kind]).glob("*.yaml"))}
+
+
 def locate(kind: str, name_or_file: str | Path, beside: Path = Path()) -> Path:
     """The shipped file of that name, or else the user's file at that path from `beside`."""
-    shipped = {path.stem: path for path in sorted((ROOT / FOLDERS[kind]).glob("*.yaml"))}
+    shipped = shipped_names(kind)
     if name := shipped.get(str(name_or_file).lower()):
         return name
     path = beside / Path(name_or_file).expanduser()

@@ -9,7 +9,14 @@ from typing import Annotated
 
 from typer import Option
 
-from toyblocks_ros.cli.options import BlocksOption, JsonOption, PolicyOption, RigOption, write_new
+from toyblocks_ros.cli.options import (
+    BlocksOption,
+    JsonOption,
+    PolicyOption,
+    RigOption,
+    ScenesOption,
+    write_new,
+)
 from toyblocks_ros.errors import ToyblocksError
 
 
@@ -17,6 +24,7 @@ def doctor(
     rig: RigOption = None,
     policy: PolicyOption = None,
     blocks: BlocksOption = None,
+    scenes: ScenesOption = None,
     first_use: Annotated[
         bool, Option("--first-use", help="First check a new rig's table and gripper by hand.")
     ] = False,
@@ -68,7 +76,9 @@ def doctor(
     with ExitStack() as stack:
         if settings.kind == "emulated":
             devices = stack.enter_context(emulator_process(path)).devices
-        for check in Doctor(settings, path, devices, block_set, policy or "builtin").run():
+        for check in Doctor(
+            settings, path, devices, block_set, policy or "builtin", scenes or "thirty"
+        ).run():
             checks.append(check)
             print(
                 f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}",

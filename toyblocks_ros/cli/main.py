@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from toyblocks_ros.cli import doctor, emulate, scenes, spell
+from toyblocks_ros.cli import doctor, emulate, scenes, serve, spell
 from toyblocks_ros.errors import ToyblocksError, describe
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(spell.spell)
 app.command()(doctor.doctor)
+app.command()(serve.serve)
 app.command()(emulate.emulate)
 app.command()(emulate.inject)
 app.command(hidden=True)(spell.conclude)

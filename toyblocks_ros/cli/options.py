@@ -13,8 +13,15 @@ RigOption = Annotated[str | None, Option(metavar=NAME_OR_FILE, help="The rig. [d
 BlocksOption = Annotated[
     str | None, Option(metavar=NAME_OR_FILE, help="The block set. [default: toyblocks]")
 ]
+ScenesOption = Annotated[
+    str | None, Option(metavar=NAME_OR_FILE, help="The scenes. [default: thirty]")
+]
 PolicyOption = Annotated[
-    str | None, Option(metavar=NAME_OR_FILE, help="The policy card. [default: builtin]")
+    str | None,
+    Option(
+        metavar=f"{NAME_OR_FILE}|URL",
+        help="A card, a ManiFlow training folder, or a `toyblocks serve`. [default: builtin]",
+    ),
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 

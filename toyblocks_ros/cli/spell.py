@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from toyblocks_ros.cli.options import (
-    NAME_OR_FILE,
     BlocksOption,
     JsonOption,
     PolicyOption,
     RigOption,
+    ScenesOption,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.nodes.stopping import Stop
@@ -24,9 +24,7 @@ def spell(
     ] = None,
     rig: RigOption = None,
     policy: PolicyOption = None,
-    scenes: Annotated[
-        str | None, Option(metavar=NAME_OR_FILE, help="The scenes. [default: thirty]")
-    ] = None,
+    scenes: ScenesOption = None,
     blocks: BlocksOption = None,
     only: Annotated[str | None, Option(metavar="1-5,9", help="Run these scenes alone.")] = None,
     repeats: Annotated[

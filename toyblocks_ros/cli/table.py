@@ -62,6 +62,8 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
                 f"With {name} as failures: {summary.successes} of {tried}, "
                 f"{summary.successes / tried:.1%} ({low:.1%} to {high:.1%})"
             )
+    if summary.guard_altered is not None:
+        console.print(f"The guard altered {summary.guard_altered:.1%} of the policy's commands")
     if summary.truth_trials:
         console.print(f"By the twin's truth: {summary.truth_successes} of {summary.truth_trials}")
     console.print(f"Logs: {summary.run}")

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.doctor.training_view import check_camera, check_scenes_in_view
 from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.realsense import RealSenseCamera
 from toyblocks_ros.drivers.robotiq import RobotiqGripper, check_port
@@ -26,14 +27,17 @@ from toyblocks_ros.nodes.preflight import listening_node, sdks_of
 from toyblocks_ros.nodes.processes import require_ros
 from toyblocks_ros.perception.scan import table_mismatch
 from toyblocks_ros.policies.card import Card
+from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import CAMERAS, CameraName, Devices, Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.prepare import load_calibration
+from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.blocks import BlockSet
-from toyblocks_ros.world.optics import View
+from toyblocks_ros.world.optics import Intrinsics, View
+from toyblocks_ros.world.scenes import SceneFile
 
 _FCI_PORT = 1337
 _ROUND_TRIP = 0.0005  # Half of the 1 ms in which a command has to answer a state.
@@ -53,15 +57,17 @@ def _require(problem: str | None) -> None:
 
 class Doctor:
     def __init__(
-        self, rig: Rig, path: Path, devices: Devices | None, blocks: BlockSet, policy: str
+        self,
+        rig: Rig,
+        path: Path,
+        devices: Devices | None,
+        blocks: BlockSet,
+        policy: str,
+        scenes: str,
     ) -> None:
-        self._rig, self._path, self._devices, self._blocks, self._policy = (
-            rig,
-            path,
-            devices,
-            blocks,
-            policy,
-        )
+        self._rig, self._path, self._devices, self._blocks = rig, path, devices, blocks
+        self._policy, self._scenes = policy, scenes
+        self._card: Card | None = None
         self._stack = ExitStack()
         self._calibration: Calibration | None = None
         self._arm: FrankaArm | None = None
@@ -79,11 +85,12 @@ class Doctor:
     def _checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
         """Those that need a device come only once it has answered."""
         yield "ROS 2", self._ros_2
-        yield "policy", self._card
+        yield "policy", self._policy_card
         yield "calibration", self._calibration_file
         if self._rig.simulated:
             yield "OpenGL", self._opengl
         if (devices := self._devices) is None:
+            yield from self._views({name: self._rig.intrinsics(name) for name in CAMERAS})
             return
         yield "SDKs", lambda: ", ".join(load_sdk(module).__name__ for module in sdks_of(self._rig))
         yield "real-time kernel", partial(_kernel, devices)
@@ -116,18 +123,42 @@ class Doctor:
                         "calibration against the table",
                         partial(self._table, camera, devices, self._calibration),
                     )
+        yield from self._views({name: each.intrinsics for name, each in self._cameras.items()})
         if self._rig.kind == "real":
             yield "first use", self._first_use
+
+    def _views(
+        self, lenses: dict[CameraName, Intrinsics]
+    ) -> Iterator[tuple[str, Callable[[], str]]]:
+        if not (self._card and self._card.needs_training_view and self._calibration):
+            return
+        for name, lens in lenses.items():
+            yield f"{name} training view", partial(check_camera, name, lens, self._calibration)
+        if front := lenses.get("front"):
+            yield "scenes in the training view", partial(self._in_view, front, self._calibration)
+
+    def _in_view(self, front: Intrinsics, calibration: Calibration) -> str:
+        scenes = files.load(locate("scenes", self._scenes), SceneFile).scenes
+        area = work_area(self._rig, calibration, self._blocks.edge, front)
+        return check_scenes_in_view(scenes, self._blocks, area, calibration)
 
     def _ros_2(self) -> str:
         require_ros()
         self._ros = listening_node(self._stack, self._devices) if self._devices else None
         return "rclpy is there"
 
-    def _card(self) -> str:
-        card = files.load(locate("policy", self._policy), Card)
-        card.levels()
-        return f"{card.high_level} with {card.low_level}, in the policy server's own process"
+    def _policy_card(self) -> str:
+        self._card = read_card(self._policy)
+        card = settle(self._card).card
+        places = [
+            f"{name} at {model.url}"
+            if model.url
+            else f"{name} on {model.device} in {model.precision}"
+            for name, model in ((card.high_level, card.molmo), (card.low_level, card.actions))
+            if model
+        ]
+        places += [f"run by {card.relay}"] * bool(card.relay)
+        return "; ".join([f"{card.high_level} with {card.low_level}", *places])
 
     def _calibration_file(self) -> str:
         self._calibration = load_calibration(self._rig, self._path)

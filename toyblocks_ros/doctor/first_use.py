@@ -11,7 +11,6 @@ from toyblocks_ros.motion.poses import pose_at
 from toyblocks_ros.nodes.devices import clock_of
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.kinematics import Kinematics
-from toyblocks_ros.robot.model import fingertips
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.operator import Terminal
@@ -46,7 +45,7 @@ def check_by_hand(rig: Rig) -> None:
                 "Open them, and try again."
             )
         kinematics = Kinematics()
-        x, y, height = kinematics.along(joints, fingertips(width if activated else fr3.OPEN))
+        x, y, height = kinematics.along(joints, fr3.fingertips(width if activated else fr3.OPEN))
         yaw, *lean = pose_at(kinematics, joints)[3:]
         if np.hypot(*lean) > _LEAN:
             raise InputError(

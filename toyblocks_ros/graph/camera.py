@@ -26,6 +26,7 @@ class CameraNode:
         self._name, self._camera, self._on_truth = name, camera, on_truth
         self._video_period = fr3.ticks(1 / video_hz) * fr3.TICK if video_hz else None
         self._wanted: int | None = None
+        self._with_depth = False
         self._next_video = 0
         self._fault: Fault | None = None
 
@@ -40,12 +41,15 @@ class CameraNode:
             for request in inbox.get(driver.capture):
                 if request.camera == self._name:
                     self._wanted = request.stamp
+                    self._with_depth |= request.depth
         if self._wanted is not None and (frame := self._camera.capture(now, self._wanted)):
             self._wanted = None
             colour = simplejpeg.encode_jpeg(frame.colour, quality=92, colorsubsampling="420")
             outbox.put(out.info, CameraInfo(frame.stamp, frame.intrinsics))
             outbox.put(out.colour, Jpeg(frame.stamp, colour))
-            outbox.put(out.depth, Depth(frame.stamp, frame.depth))
+            if self._with_depth:
+                outbox.put(out.depth, Depth(frame.stamp, frame.depth))
+            self._with_depth = False
         period = self._video_period
         if period and now >= self._next_video and (preview := self._camera.preview(now)):
             self._next_video = (now // period + 1) * period

@@ -6,7 +6,7 @@ process and over ROS, and takes its time from the stamps.
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import simplejpeg
@@ -31,11 +31,22 @@ _HEAD_START = 2  # Ticks for a trajectory to reach the control node.
 _AT_REST = 0.02
 
 
-class Cell:
-    """The rig as one node sees it."""
+class Sight(NamedTuple):
+    """A colour image, with the camera's pose and the joints when it was exposed."""
 
-    def __init__(self, own: topics.DriverTopics, calibration: Calibration) -> None:
-        self.own, self.calibration = own, calibration
+    stamp: int
+    colour: Array
+    view: View
+    joints: Array
+
+
+class Cell:
+    """The rig as one node sees it. In `lockstep`, its time stands still while the node computes."""
+
+    def __init__(
+        self, own: topics.DriverTopics, calibration: Calibration, lockstep: bool = False
+    ) -> None:
+        self.own, self.calibration, self.lockstep = own, calibration, lockstep
         self.kinematics = Kinematics()
         self.lease, self.speed = "", 1.0
         self.now = 0
@@ -90,16 +101,30 @@ class Cell:
     async def observe(self, camera: CameraName) -> tuple[Frame, View, Array]:
         """A frame exposed from now on, with the camera's pose and the joints at that moment."""
         await self.reply(topics.JOINT_COMMANDS, lambda _: True)
-        asked, heard = self.now, topics.CAMERA[camera]
-        self.outbox.put(self.own.capture, Capture(id=str(asked), stamp=asked, camera=camera))
-        depth = await self.reply(heard.depth, lambda image: image.stamp >= asked)
-        colour = await self.reply(heard.colour, lambda image: image.stamp == depth.stamp)
-        info = await self.reply(heard.info, lambda info: info.stamp == depth.stamp)
-        joints = min(self._history, key=lambda state: abs(state.stamp - depth.stamp)).position
-        pose = self.calibration.pose(camera, self.kinematics.forward(joints))
-        pixels = simplejpeg.decode_jpeg(colour.data)
-        frame = Frame(depth.stamp, info.intrinsics, pixels, depth.millimetres)
-        return frame, View(info.intrinsics, pose), joints
+        asked = self.ask(camera, depth=True)
+        depth = await self.reply(topics.CAMERA[camera].depth, lambda image: image.stamp >= asked)
+        stamp, colour, view, joints = await self.sight(camera, depth.stamp)
+        return Frame(stamp, view.intrinsics, colour, depth.millimetres), view, joints
+
+    def ask(self, *cameras: CameraName, depth: bool = False) -> int:
+        """Ask for frames without waiting for them. `sight` takes the stamp that this returns."""
+        for camera in cameras:
+            request = Capture(id=str(self.now), stamp=self.now, camera=camera, depth=depth)
+            self.outbox.put(self.own.capture, request)
+        return self.now
+
+    async def sight(self, camera: CameraName, asked: int) -> Sight:
+        heard = topics.CAMERA[camera]
+        colour = await self.reply(heard.colour, lambda image: image.stamp >= asked)
+        info = await self.reply(heard.info, lambda info: info.stamp == colour.stamp)
+        joints = min(self._history, key=lambda state: abs(state.stamp - colour.stamp)).position
+        view = View(info.intrinsics, self.calibration.pose(camera, self.kinematics.forward(joints)))
+        return Sight(colour.stamp, simplejpeg.decode_jpeg(colour.data), view, joints)
+
+    def stream(self, targets: Array) -> None:
+        """Replace what is playing with targets (n, 8) for this tick and each one after it."""
+        times = np.arange(len(targets)) * fr3.TICK
+        self.outbox.put(self.own.trajectory, Trajectory(self.now, self.lease, times, targets))
 
     async def execute(self, targets: Array) -> None:
         """Play targets (n, 8), one a tick at full speed, and return when the last has been sent."""

@@ -63,6 +63,7 @@ class ControlNode:
                 lease=controller.lease,
                 fault=controller.fault,
                 interventions=controller.interventions,
+                commands=controller.commands,
             )
             outbox.put(topics.CONTROL_STATUS, status)
         return outbox

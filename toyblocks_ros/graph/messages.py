@@ -14,8 +14,8 @@ from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.orientations import QuarterTurn
 
-Instruction = Literal["pick", "place", "place on table", QuarterTurn, "done"]
-GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error"]
+Instruction = Literal["pick", "place", "place on table", QuarterTurn, "spell", "done"]
+GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error", "link_lost"]
 Ending = Literal["done", "gave_up", "policy_error", "time_limit", "stopped"]
 
 
@@ -39,11 +39,12 @@ class LeaseRequest(Json):
 
 
 class ControlStatus(Json):
-    """Sent on every change. `interventions` counts under the last lease."""
+    """Sent on every change. `interventions` and `commands` count under the last lease."""
 
     lease: str | None
     fault: Fault | None
     interventions: dict[str, int]
+    commands: int
 
 
 class CameraStatus(Json):
@@ -56,6 +57,7 @@ class Capture(Json):
     """Asks for a frame exposed at or after `stamp`."""
 
     camera: CameraName
+    depth: bool = True
 
 
 class Goal(Json):
@@ -74,6 +76,32 @@ class StepReport(Json):
 class GoalStatus(Json):
     state: GoalState
     detail: str = ""
+    cause: str | None = None
+
+
+class ActionCounts(BaseModel):
+    """What has become of a chunked policy's actions so far in a trial. The rest are still queued.
+
+    `dropped` counts unused observations by reason. Within skills the arm has had targets for
+    `moving_s` and none for `idle_s`, and `pace` is the share of full speed that they played at.
+    """
+
+    chunks: int = 0
+    received: int = 0
+    executed: int = 0
+    discarded: int = 0
+    dropped: dict[str, int] = {}
+    moving_s: float = 0.0
+    idle_s: float = 0.0
+    pace: float = 1.0
+    stalls: int = 0
+
+
+class ChunkReport(Json):
+    """Sent with each chunk, which answers the observation stamped `observed`."""
+
+    observed: int
+    counts: ActionCounts
 
 
 class BlockPose(BaseModel):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from toyblocks_ros.graph.messages import Ending, Json
+from toyblocks_ros.graph.messages import ActionCounts, Ending, Json
 
 Outcome = Literal["success", "failure", "unsure", "rig_fault", "interrupted"]
 
@@ -28,6 +28,8 @@ class Verdict(Json):
     duration_s: float = 0.0
     steps: int = 0
     interventions: dict[str, int] = {}
+    commands: int = 0
+    actions: ActionCounts | None = None
     rehearsal: bool = False
     control_hz: float | None = None
     largest_lag: float | None = None

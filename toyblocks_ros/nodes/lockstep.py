@@ -17,7 +17,7 @@ from toyblocks_ros.graph.node import Mail, Node
 from toyblocks_ros.nodes.link import Link
 from toyblocks_ros.robot import fr3
 
-_PATIENCE = 120.0  # Wall seconds for one tick of another node.
+_PATIENCE = 900.0  # Wall seconds for one tick of another node, which may run Molmo on a CPU.
 
 
 def carry_in_lockstep(link: Link, node: Node, stopped: Callable[[], bool]) -> None:

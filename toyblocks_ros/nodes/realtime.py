@@ -23,7 +23,7 @@ from toyblocks_ros.robot.faults import Cause, Fault
 _PRIORITY = 40  # Under the kernel's interrupt threads (50), and libfranka's own (99).
 _MISSED_PULSES = 5
 _LONGEST_TICK = 30.0  # Wall seconds. A node that stays in one tick for longer stops its pulse.
-_START, _GIVE_UP = 120.0, 15.0  # Wall seconds for the others to appear, and for control to return.
+_START, _GIVE_UP = 600.0, 15.0  # Wall seconds for the others to appear, and for control to return.
 
 
 def take_priority() -> None:

@@ -10,13 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.robotiq import RobotiqGripper
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.camera import CameraNode
 from toyblocks_ros.graph.control import ControlNode, Stage
 from toyblocks_ros.graph.node import Node
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.nodes.devices import clock_of, open_camera
-from toyblocks_ros.policies.server import PolicyServer
+from toyblocks_ros.nodes.relay import Relay
+from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.controller import Controller
 from toyblocks_ros.robot.devices import Arm, Gripper
 from toyblocks_ros.robot.ghost import GhostArm, GhostGripper
@@ -42,7 +44,7 @@ class Wiring(ExitStack):
         super().__init__()
         self._run, self._trials, self._on_verdict = run, trials, on_verdict
         # The arrays are small, so threads only contend; and one thread gives one result anywhere.
-        self.enter_context(threadpool_limits(1))
+        self.enter_context(threadpool_limits(1, "blas"))
         cv2.setNumThreads(1)
 
     @cached_property
@@ -60,15 +62,22 @@ class Wiring(ExitStack):
         if name == topics.CONTROL:
             return self._control()
         if name == topics.POLICY:
-            return PolicyServer(
-                setup.policy, run.blocks, run.area, run.envelope(), setup.calibration
-            )
+            return self._policy()
         if name == topics.LOGGER:
             terminal = self.enter_context(closing(Terminal())) if setup.needs_operator else None
             return TrialLogger(run, self._trials, terminal, self._on_verdict)
         return self._camera(
             next(camera for camera, node in topics.CAMERA_NODES.items() if node == name), ros
         )
+
+    def _policy(self) -> Node:
+        run, setup = self._run, self._run.setup
+        if setup.policy.relay:
+            return Relay(run, setup.policy.relay)
+        models = self.enter_context(Models(setup.policy))
+        if models.digests != setup.weights_digest:
+            raise ToyblocksError("the policy's weights have changed since the run was prepared")
+        return setup.policy_server(run.blocks, models)
 
     def _control(self) -> Node:
         run, rig, devices = self._run, self._run.setup.rig, self.devices

@@ -6,28 +6,77 @@ import pkgutil
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings
 
 BUILT_IN = {
     "high_level": {
         "planner": "toyblocks_ros.policies.planner:Planner",
         "oracle": "toyblocks_ros.policies.oracle:Oracle",
+        "molmo": "toyblocks_ros.policies.molmo.level:Molmo",
+        "none": "toyblocks_ros.policies.levels:WholeTask",
     },
-    "low_level": {"skills": "toyblocks_ros.policies.skills:Skills"},
+    "low_level": {
+        "skills": "toyblocks_ros.policies.skills:Skills",
+        "maniflow": "toyblocks_ros.policies.chunks.level:Chunks",
+        "remote": "toyblocks_ros.policies.chunks.level:Chunks",
+    },
 }
+_SECTIONS = {"molmo": ("high_level", ("molmo",)), "actions": ("low_level", ("maniflow", "remote"))}
 
 
 class Card(files.Entry):
-    """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds."""
+    """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds.
+
+    `relay` is the URL of a `toyblocks serve` that runs the whole card in place of this machine.
+    """
 
     version: files.Version
     high_level: str
     low_level: str
     latency: float = Field(0.2, ge=0, le=60)
+    view: Annotated[Literal["training", "camera"], files.AnyCase] = "training"
+    molmo: MolmoSettings | None = None
+    actions: ActionSettings | None = None
+    relay: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_sections(cls, data: Any) -> Any:
+        for section, (level, names) in _SECTIONS.items() if isinstance(data, dict) else ():
+            if str(data.get(level)).strip().lower() in names:
+                data = data | {section: data.get(section) or {}}
+            elif data.get(section):
+                raise ValueError(
+                    f"`{section}` is for a {level} of {' or '.join(names)}. Remove it."
+                )
+        return data
+
+    @model_validator(mode="after")
+    def _check_pair(self) -> Self:
+        actions = self.actions
+        if actions and self.low_level == "remote":
+            needed = ("url", *actions.conventions)
+            if missing := [key for key in needed if key not in actions.model_fields_set]:
+                raise ValueError(
+                    f"a remote policy's conventions are never guessed. Under `actions`, "
+                    f"add {', '.join(missing)}."
+                )
+        if actions and bool(actions.url) != (self.low_level == "remote"):
+            raise ValueError("`maniflow` takes `weights`, and `remote` a `url`. Use the other.")
+        if self.high_level == "none" and self.low_level in ("skills", "maniflow"):
+            raise ValueError(f"`{self.low_level}` does one skill at a time. Name a high level.")
+        if self.asks_every_chunk and actions and actions.schedule != "blocking":
+            raise ValueError(
+                "Molmo is too slow to be asked while a chunk plays. "
+                "Set `asked: after_skill` or `schedule: blocking`."
+            )
+        return self
 
     @field_validator("high_level", "low_level")
     @classmethod
@@ -40,6 +89,14 @@ class Card(files.Entry):
     @property
     def sees_truth(self) -> bool:
         return self.high_level == "oracle"
+
+    @property
+    def asks_every_chunk(self) -> bool:
+        return self.molmo is not None and self.molmo.asked == "every_chunk"
+
+    @property
+    def needs_training_view(self) -> bool:
+        return self.view == "training" and bool(self.molmo or self.actions)
 
     def levels(self) -> tuple[type, type]:
         """The high level's class and the low level's. This imports their modules."""

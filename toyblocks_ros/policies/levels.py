@@ -7,6 +7,8 @@ from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import Instruction
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
+from toyblocks_ros.policies.card import Card
+from toyblocks_ros.policies.models import Models
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
 
@@ -28,6 +30,14 @@ class StepFailed(Exception):
     """Raised by a low level that cannot do this step. The high level is told why."""
 
 
+class Misbehaved(Exception):
+    """Raised when a model's answer must not reach the arm. The trial fails with `cause`."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
 @dataclass(frozen=True)
 class Context:
     """One trial's goal, labels from top to bottom, and the means to reach it."""
@@ -38,6 +48,9 @@ class Context:
     cell: Cell
     mover: Mover
     eyes: Eyes
+    card: Card
+    models: Models
+    seed: int
 
 
 class HighLevel(Protocol):
@@ -52,3 +65,14 @@ class LowLevel(Protocol):
 
     async def perform(self, step: Step) -> None:
         """Move the arm, and return when the step is over."""
+
+
+class WholeTask:
+    """The high level `none`, for a policy that is given the whole word at once."""
+
+    def __init__(self, context: Context) -> None:
+        self._given = False
+
+    async def decide(self, problem: str | None) -> Step:
+        given, self._given = self._given, True
+        return Step("done" if given else "spell")

@@ -1,5 +1,7 @@
 """The policy server: takes a goal, and alternates a high level with a low level until done."""
 
+import zlib
+
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import describe
 from toyblocks_ros.graph import topics
@@ -10,7 +12,15 @@ from toyblocks_ros.graph.ticking import Task, resume
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.policies.card import Card
-from toyblocks_ros.policies.levels import Context, GaveUp, HighLevel, LowLevel, StepFailed
+from toyblocks_ros.policies.levels import (
+    Context,
+    GaveUp,
+    HighLevel,
+    LowLevel,
+    Misbehaved,
+    StepFailed,
+)
+from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.robot.fr3 import DT
@@ -22,14 +32,18 @@ class PolicyServer:
     def __init__(
         self,
         card: Card,
+        models: Models,
         blocks: BlockSet,
         area: WorkArea,
         envelope: Envelope,
         calibration: Calibration,
+        seed: int,
+        lockstep: bool,
     ) -> None:
+        self._models, self._seed = models, seed
         self._card, self._blocks, self._area = card, blocks, area
         self._high, self._low = card.levels()
-        self._cell = Cell(topics.FROM_POLICY, calibration)
+        self._cell = Cell(topics.FROM_POLICY, calibration, lockstep)
         self._mover = Mover(self._cell, area, envelope)
         self._eyes = Eyes(self._cell, self._mover, blocks, area)
         self._task: Task | None = None
@@ -52,14 +66,18 @@ class PolicyServer:
     async def _pursue(self, word: list[str]) -> None:
         self._mover.grip = None
         self._eyes.reset([])
+        seed = zlib.crc32(f"{self._seed}/{self._cell.lease}".encode())
+        rig = self._blocks, self._area, self._cell, self._mover, self._eyes
         try:
-            await self._spell(
-                Context(word, self._blocks, self._area, self._cell, self._mover, self._eyes)
-            )
+            await self._spell(Context(word, *rig, self._card, self._models, seed))
         except GaveUp as reason:
             self._report("gave_up", str(reason))
-        except RigFault:
-            raise
+        except Misbehaved as error:
+            self._report("policy_error", str(error), error.cause)
+        except RigFault as error:
+            if error.fault.cause != "policy_link":
+                raise
+            self._report("link_lost", str(error))
         except (
             Exception,
             SystemExit,
@@ -75,7 +93,7 @@ class PolicyServer:
         problem = None
         while True:
             step = await high.decide(problem)
-            await cell.sleep(max(self._card.latency, DT))
+            await cell.sleep(max(self._card.latency * cell.lockstep, DT))
             cell.outbox.put(topics.STEP, StepReport(id=cell.lease, stamp=cell.now, **vars(step)))
             if step.instruction == "done":
                 return
@@ -85,7 +103,7 @@ class PolicyServer:
             except StepFailed as failure:
                 problem = str(failure)
 
-    def _report(self, state: GoalState, detail: str = "") -> None:
+    def _report(self, state: GoalState, detail: str = "", cause: str | None = None) -> None:
         cell = self._cell
-        status = GoalStatus(id=cell.lease, stamp=cell.now, state=state, detail=detail)
+        status = GoalStatus(id=cell.lease, stamp=cell.now, state=state, detail=detail, cause=cause)
         cell.outbox.put(topics.GOAL_STATUS, status)

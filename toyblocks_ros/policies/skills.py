@@ -61,7 +61,7 @@ class Skills:
                 upright or list(self._grasps(cube, list(product(_GRASP_YAWS, _LEANS))))
             )
             await self._withdraw()
-        elif step.instruction != "done":
+        elif step.instruction != "done" and step.instruction != "spell":
             await self._turn(cube, QUARTER_TURNS[step.instruction])
 
     def _on_top(self, support: Cube) -> Array:

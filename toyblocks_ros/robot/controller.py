@@ -20,7 +20,8 @@ _FORCE_TICKS = 2  # A single knock is left to the robot's own thresholds.
 class Controller:
     """A `fault` brakes the arm and stays until `recover`. No lease is granted meanwhile.
 
-    `interventions` counts the commands that were altered or dropped under the last lease.
+    `interventions` counts the commands that were altered or dropped under the last lease, and
+    `commands` all those that were asked for.
     """
 
     def __init__(self, arm: Arm, gripper: Gripper, envelope: Envelope, max_force: Force) -> None:
@@ -32,12 +33,14 @@ class Controller:
         self.lease: str | None = None
         self.fault: Fault | None = None
         self.interventions: Counter[str] = Counter()
+        self.commands = 0
 
     def grant(self, lease: str, speed: float = 1.0) -> None:
         """Give the arm to the holder of `lease`, at a share of its top speed."""
         self.revoke()
         if self.fault is None:
             self.lease, self._guard.speed, self.interventions = lease, speed, Counter()
+            self.commands = 0
 
     def revoke(self) -> None:
         """Brake what is playing."""
@@ -90,12 +93,8 @@ class Controller:
             guard.follow(self._relief, measured)
         elif self._trajectory is None or now < self._trajectory.start:
             guard.brake(measured)
-        elif limit := guard.follow(self._trajectory.at(now), measured):
-            self.interventions[limit] += 1
-            if limit == "envelope":
-                self.latch(
-                    Fault(cause="guard", detail=f"the robot was about to hit {guard.obstacle}")
-                )
+        else:
+            self._play(self._trajectory, measured)
         self._arm.command(guard.position[:7])
         self._gripper.command(guard.position[7])
         return Joints(now, guard.position, guard.velocity)
@@ -111,6 +110,15 @@ class Controller:
             if all(np.abs(speed).max() < _AT_REST for speed in speeds):
                 break
         self._arm.stop()
+
+    def _play(self, trajectory: Trajectory, measured: Joints) -> None:
+        limit = self._guard.follow(trajectory.at(measured.stamp), measured)
+        self.commands += bool(limit) or measured.stamp <= trajectory.end
+        if limit:
+            self.interventions[limit] += 1
+        if limit == "envelope":
+            detail = f"the robot was about to hit {self._guard.obstacle}"
+            self.latch(Fault(cause="guard", detail=detail))
 
     def _watch(self, measured: Joints) -> None:
         for fault in filter(None, (self._arm.fault(), self._gripper.fault())):

@@ -39,6 +39,10 @@ class Trajectory:
     def start(self) -> int:
         return self.stamp + int(self.times[0])
 
+    @property
+    def end(self) -> int:
+        return self.stamp + int(self.times[-1])
+
     def at(self, stamp: int) -> Array:
         """The target at a time: linear between points, and the last one ever after."""
         place = float(np.interp(stamp - self.stamp, self.times, np.arange(len(self.times))))

@@ -26,8 +26,24 @@ OPEN = 0.085
 GRIPPER_SPEED = 0.15
 # From the gripper base along its z: the middle of the finger pads, and the closed fingertips.
 PINCH, FINGERTIPS = 0.1558, 0.173
+# Each pad swings on a link that leans outwards when open: its length, lean and offset.
+_LINK, _LEAN, _INSET = 0.0575, 0.7, 0.0055
 
 
 def ticks(seconds: float) -> int:
     """The nearest whole number of control periods."""
     return round(seconds / DT)
+
+
+def finger_angle(width: float) -> float:
+    """The angle of the driven finger joint at an opening: 0 when open, and 0.8 when closed."""
+    return float(_LEAN - np.arcsin((width / 2 - _INSET) / _LINK))
+
+
+def finger_width(angle: float) -> float:
+    return float(2 * (_INSET + _LINK * np.sin(_LEAN - angle)))
+
+
+def fingertips(width: float) -> float:
+    """How far the fingertips are from the gripper base at an opening."""
+    return float(FINGERTIPS - _LINK * (1 - np.cos(_LEAN - finger_angle(width))))

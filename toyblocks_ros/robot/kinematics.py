@@ -7,7 +7,7 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import robot_spec
+from toyblocks_ros.robot.model import BULK, robot_spec
 
 # Joint 3 keeps its angle, so that a pose has one nearby solution and the elbow never drifts.
 _FREE = np.array([0, 1, 3, 4, 5, 6])
@@ -27,8 +27,7 @@ class Kinematics:
         self._data = mujoco.MjData(self._model)
         self._site = self._model.site("gripper_base").id
         self._jacobian = np.zeros((6, self._model.nv))
-        names = [f"fr3_link{number}_collision" for number in range(8)] + ["wrist_camera"]
-        self._bulk = [self._model.geom(name).id for name in names]
+        self._bulk = [self._model.geom(name).id for name in BULK]
 
     def forward(self, arm: Array) -> Array:
         """The gripper base's pose (4x4) at the first seven values of `arm`."""

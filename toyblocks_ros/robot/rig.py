@@ -17,6 +17,11 @@ CAMERAS: tuple[CameraName, ...] = get_args(CameraName)
 _FOCAL = {"front": 393.07184 / 640, "wrist": 333.32 / 640}
 
 
+def upstream_intrinsics(camera: CameraName, width: int) -> Intrinsics:
+    height, focal = width * 9 // 16, _FOCAL[camera] * width
+    return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+
 class TwinSettings(files.Entry):
     """How far the twin is from ideal. A scale of 1 is a typical rig, and 0 is perfect."""
 
@@ -144,7 +149,4 @@ class Rig(files.Entry):
 
     def intrinsics(self, camera: CameraName, width: int | None = None) -> Intrinsics:
         """A simulated camera's intrinsics, for full frames or for images of another width."""
-        width = width or self.image_width
-        height = width * 9 // 16
-        focal = _FOCAL[camera] * width
-        return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+        return upstream_intrinsics(camera, width or self.image_width)

@@ -40,7 +40,9 @@ class Health:
             for topic in [*self._periods, *self.counts]
         }
         span = (self._stamp(topics.JOINT_COMMANDS) - self._opened + fr3.TICK) / fr3.SECOND
+        chunk = self._last.get(topics.CHUNK)
         return {
+            "actions": chunk.counts if chunk else None,
             "steps": self.counts[topics.STEP],
             "streams": {
                 topic.name: Stream(count=self.counts[topic], longest_gap_s=round(gap, 3))

@@ -181,37 +181,40 @@ class TrialLogger:
         cell.outbox.put(topics.GOAL, Goal(id=cell.lease, stamp=cell.now, word=word, speed=speed))
         stopped: Fault | None = None
         try:
-            ended, detail = await steward.watched(self._wait_for_policy(recording, limit))
+            ended, cause, detail = await steward.watched(self._wait_for_policy(recording, limit))
         except RigFault as error:
             stopped = error.fault
         cell.outbox.put(topics.GOAL, Goal(id=f"{name}/stop", stamp=cell.now, word=None))
         await steward.request("stop", f"{name}/stop")
-        recording.fields["interventions"] = cell.latest(topics.CONTROL_STATUS).interventions
+        control = cell.latest(topics.CONTROL_STATUS)
+        recording.fields |= {"interventions": control.interventions, "commands": control.commands}
         await cell.settle()
         await cell.sleep(_SETTLE)
         if fault := stopped or steward.fault:
             if not fault.of_the_driver:
                 raise RigFault(fault.cause, fault.detail)
             return "stopped", fault.cause, fault.detail
-        return ended, ended if ended == "policy_error" else None, detail
+        return ended, cause, detail
 
-    async def _wait_for_policy(self, recording: Recording, limit: float) -> tuple[Ending, str]:
+    async def _wait_for_policy(
+        self, recording: Recording, limit: float
+    ) -> tuple[Ending, str | None, str]:
         cell, began, lease = self._cell, self._cell.now, self._cell.lease
         # A policy may well begin with a long computation, and answer only after it.
         while cell.now - began < limit * fr3.SECOND:
             recording.fields["duration_s"] = (cell.now - began) / fr3.SECOND
             status = cell.newest(topics.GOAL_STATUS)
-            if (
-                status
-                and status.id == lease
-                and status.state != "accepted"
-                and status.state != "cancelled"
-            ):
-                return status.state, status.detail
+            match status.state if status and status.id == lease else None:
+                case "link_lost" if status:
+                    raise RigFault("policy_link", status.detail)
+                case "policy_error" as ended if status:
+                    return ended, status.cause or ended, status.detail
+                case "done" | "gave_up" as ended if status:
+                    return ended, None, status.detail
             if self._run.setup.dry_run and recording.health.counts[topics.STEP] > 1:
                 break  # Nothing has moved, so later steps would only repeat the first.
             await next_tick()
-        return "time_limit", ""
+        return "time_limit", None, ""
 
 
 def _audit(rules: Rules, first: Truth, last: Truth) -> str | None:

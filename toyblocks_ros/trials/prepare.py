@@ -14,7 +14,7 @@ import numpy as np
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
-from toyblocks_ros.policies.card import Card
+from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.first_use import FirstUse
@@ -99,12 +99,8 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
     )
     front = probe(rig)
-    card_path = locate("policy", options.policy or "builtin")
-    card = old.policy if old and not options.policy else files.load(card_path, Card)
-    try:
-        policy_digest = card.digest()
-    except InputError as error:
-        raise InputError(f"{card_path if options.policy else 'run.json'}, {error}") from None
+    card = old.policy if old and not options.policy else read_card(options.policy or "builtin")
+    source = options.policy or "run.json"
     blocks = (
         earlier.blocks
         if earlier and not options.blocks
@@ -114,6 +110,10 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     area = work_area(rig, calibration, blocks.edge, front)
     scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
+    try:
+        policy = settle(card)
+    except InputError as error:
+        raise InputError(f"{source}, {error}") from None
     setup = Setup(
         rig=rig,
         calibration=calibration,
@@ -121,17 +121,16 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         speed=options.speed or (old.speed if old else 1.0),
         judge=options.judge or (old.judge if old else "camera"),
         dry_run=options.dry_run or bool(old and old.dry_run),
-        policy=card,
-        policy_digest=policy_digest,
+        policy=policy.card,
+        policy_digest=policy.digest,
+        weights_digest=policy.weights,
         blocks_digest=digest.hexdigest(),
         seed=seed,
         repeats=options.repeats or (old.repeats if old else 1),
         scenes=scenes,
     )
     if card.sees_truth and not rig.simulated:
-        raise InputError(
-            f"{card_path}: a real rig has no truth for the oracle. Use another policy."
-        )
+        raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
     if setup.needs_operator:
         check_terminal()
     if rig.kind == "real" and not setup.dry_run and FirstUse.load(rig) is None:

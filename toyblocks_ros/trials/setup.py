@@ -2,18 +2,23 @@
 
 import hashlib
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from toyblocks_ros import __version__, files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.policies.card import Card
+from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import PACKAGE
+from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics, View
 from toyblocks_ros.world.scenes import Scene
 from toyblocks_ros.world.table import WorkArea
+
+if TYPE_CHECKING:
+    from toyblocks_ros.policies.server import PolicyServer
 
 
 def code_version() -> str:
@@ -41,7 +46,7 @@ class Setup(BaseModel):
     front_camera: Intrinsics
     policy: Card
     policy_digest: str
-    weights_digest: str | None = None
+    weights_digest: dict[str, str]
     blocks_digest: str
     seed: int
     repeats: int
@@ -66,6 +71,18 @@ class Setup(BaseModel):
         return [
             Trial(scene, repeat) for repeat in range(1, self.repeats + 1) for scene in self.scenes
         ]
+
+    def policy_server(self, blocks: BlockSet, models: Models) -> "PolicyServer":
+        from toyblocks_ros.policies.server import PolicyServer
+        from toyblocks_ros.robot.envelope import Envelope
+
+        rig = self.rig
+        area = work_area(rig, self.calibration, blocks.edge, self.front_camera)
+        envelope = Envelope(rig.table, rig.guard, blocks.edge)
+        lockstep = rig.kind == "twin"
+        return PolicyServer(
+            self.policy, models, blocks, area, envelope, self.calibration, self.seed, lockstep
+        )
 
 
 def work_area(

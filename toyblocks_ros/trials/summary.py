@@ -5,12 +5,16 @@ from collections import Counter, defaultdict
 from pydantic import BaseModel
 
 from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.robot.faults import LIMITS
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.statistics import rate_interval
 
 
 class Summary(BaseModel):
-    """`trials` counts successes and failures. The other outcomes stand beside it."""
+    """`trials` counts successes and failures. The other outcomes stand beside it.
+
+    `guard_altered` is the share of the policy's commands in those trials that the guard changed.
+    """
 
     run: str
     rig: str
@@ -25,6 +29,7 @@ class Summary(BaseModel):
     interrupted: int
     pending: int
     causes: dict[str, int]
+    guard_altered: float | None
     truth_trials: int
     truth_successes: int
     judge_agreement: float | None
@@ -45,6 +50,8 @@ def summarise(run: Run) -> Summary:
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     audited = [verdict.truth for verdict in verdicts if verdict.truth is not None]
     agreed = [verdict.success == verdict.truth for verdict in graded if verdict.truth is not None]
+    commands = sum(verdict.commands for verdict in graded)
+    altered = sum(n for each in graded for why, n in each.interventions.items() if why in LIMITS)
     return Summary(
         run=str(run.folder),
         rig=run.setup.rig.description,
@@ -61,6 +68,7 @@ def summarise(run: Run) -> Summary:
         interrupted=outcomes["interrupted"],
         pending=len(run.pending()),
         causes=Counter(str(verdict.cause) for verdict in graded if not verdict.success),
+        guard_altered=altered / commands if commands else None,
         truth_trials=len(audited),
         truth_successes=sum(audited),
         judge_agreement=sum(agreed) / len(agreed) if agreed else None,

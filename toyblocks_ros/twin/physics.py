@@ -8,7 +8,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.messages import BlockPose, LayOut, Truth
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import finger_joints, finger_width
+from toyblocks_ros.robot.model import finger_joints
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.twin.faults import GripperFaults
 from toyblocks_ros.twin.room import ROBOT_POSITIONS, room_spec
@@ -159,9 +159,9 @@ class _Arm(_Device):
 class _Gripper(_Device):
     def read(self) -> tuple[float, float]:
         angle, rate = self._physics.data.qpos[7], self._physics.data.qvel[7]
-        width = finger_width(angle)
+        width = fr3.finger_width(angle)
         return min(max(width, 0.0), fr3.OPEN), (
-            finger_width(angle + rate * TIMESTEP) - width
+            fr3.finger_width(angle + rate * TIMESTEP) - width
         ) / TIMESTEP
 
     def command(self, width: float) -> None:

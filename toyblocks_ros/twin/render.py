@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.messages import Truth
-from toyblocks_ros.robot.model import VISIBLE
+from toyblocks_ros.robot.model import BULK, VISIBLE
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.twin.room import ROBOT_POSITIONS, room_spec
 from toyblocks_ros.world.blocks import FACE_PIXELS, BlockSet
@@ -24,7 +24,7 @@ class Renderer:
         self._appearance = rig.twin.appearance
         spec = room_spec(rig.table)
         self._add_blocks(spec, blocks)
-        for name in [f"fr3_link{number}_collision" for number in range(8)] + ["wrist_camera"]:
+        for name in BULK:
             geom = spec.geom(name)
             geom.group, geom.material, geom.rgba = VISIBLE, "", (0.92, 0.92, 0.9, 1)
         spec.worldbody.add_camera()

@@ -66,6 +66,11 @@ class Scene(files.Entry):
             cubes.append(cube)
         return cubes
 
+    def centres(self, blocks: BlockSet, area: WorkArea) -> list[np.ndarray]:
+        """Where the blocks start, whether or not the rig can reach and see them."""
+        labels = [blocks.label(entry.block) for entry in self.blocks]
+        return [self._position(index, labels, blocks, area) for index in range(len(labels))]
+
     def _position(
         self, index: int, labels: list[str], blocks: BlockSet, area: WorkArea
     ) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 from toyblocks_ros.motion.poses import gripper_bases
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.kinematics import Kinematics
-from toyblocks_ros.robot.model import fingertips
 from toyblocks_ros.robot.rig import CAMERAS, Devices, Rig
 from toyblocks_ros.twin.emulator import link as links
 from toyblocks_ros.twin.emulator.arm import PAYLOAD, ArmServer
@@ -75,7 +74,9 @@ class Emulator:
 
     def _touching(self) -> np.ndarray:
         """The joints with the fingertips on the middle of the table."""
-        height = self._rig.table.height + fingertips(self._physics.gripper.read()[0]) - fr3.PINCH
+        height = (
+            self._rig.table.height + fr3.fingertips(self._physics.gripper.read()[0]) - fr3.PINCH
+        )
         joints = Kinematics().inverse(
             gripper_bases(np.array([[0.35, 0, height, 0, 0, 0]]))[0], fr3.HOME
         )

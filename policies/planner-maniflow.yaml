@@ -1,0 +1,11 @@
+# The built-in planner with the published ManiFlow, computing each chunk while the last one plays.
+version: 1
+high_level: planner
+low_level: maniflow
+latency: 0.2
+actions:
+  weights: allenai/maniflow-tb
+  schedule: overlapped
+  steps: 50
+  latency: 0.1
+  crop: 0.95

@@ -1,0 +1,17 @@
+# The built-in planner, with ManiFlow on upstream's server.
+version: 1
+high_level: planner
+low_level: remote
+latency: 0.2
+actions:
+  url: ws://127.0.0.1:8000
+  schedule: overlapped
+  steps: 25
+  latency: 0.1
+  kind: absolute
+  rate: 25
+  gripper: {open: 1, closed: -1, state: angle}
+  play_mode: true
+  images: batched
+  crop: 0.95
+  keys: {front: front_rgb, wrist: gripper_rgb, state: agent_pos, prompt: task_name, heatmap: target_heatmap}

@@ -1,0 +1,1 @@
+"""Low levels that answer an observation with a chunk of actions."""

@@ -1,0 +1,98 @@
+"""ManiFlow on this machine, answering the requests of upstream's server."""
+
+from functools import cached_property
+
+import numpy as np
+
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.policies import pictures
+from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
+from toyblocks_ros.policies.maniflow.network import WIDTH
+from toyblocks_ros.policies.maniflow.policy import ManiFlow
+from toyblocks_ros.policies.settings import TOYBLOCKS_KEYS as KEYS
+from toyblocks_ros.policies.settings import ActionSettings
+from toyblocks_ros.policies.weights import placement
+from toyblocks_ros.policies.wire.endpoint import Message
+
+_PLANES = (3, pictures.SIDE, pictures.SIDE)
+
+
+class LocalManiFlow:
+    def __init__(self, settings: ActionSettings, load: bool) -> None:
+        self._checkpoint = Checkpoint(settings.weights or "")
+        self._placement = placement(settings.device, settings.precision)
+        if load:
+            self._policy = ManiFlow(self._checkpoint, *self._placement)
+            if self._policy.device == "cuda":
+                self._policy.warm_up()
+
+    @cached_property
+    def metadata(self) -> Message:
+        config, conventions = self._checkpoint.config, ActionSettings()
+        return {
+            "policy_class": "ManiFlow",
+            "supports_batched_obs": True,
+            "has_action_stats": True,
+            "action_mode": conventions.kind,
+            "obs_keys": [KEYS.state, KEYS.front, KEYS.wrist],
+            "language_mode": config.language_mode,
+            "state_dim": WIDTH,
+            "use_target_front_crop": -1,
+            "action_dim8": "play_mode",
+            "action_rate": conventions.rate,
+            "gripper_open": conventions.gripper.open,
+            "gripper_closed": conventions.gripper.closed,
+            "horizon": config.horizon,
+            "target_sigma": config.target_sigma,
+            "placement": self._placement,
+            "weights_digest": self._checkpoint.digests(),
+        }
+
+    def infer(self, request: Message, deadline: float) -> Message:
+        """`actions` is (steps, batch, 9). A request may ask for `steps`, and give a `point`."""
+        policy = self._policy
+        if missing := [key for key in KEYS.names if key not in request and key != KEYS.heatmap]:
+            raise InputError(f"the request lacks {', '.join(missing)}.")
+        if (seed := request.get("__episode_seed__")) is not None:
+            policy.noise_source = np.random.default_rng(int(seed))
+        states = np.asarray(request[KEYS.state or ""], np.float32)
+        if states.shape[-1:] != (WIDTH,):
+            raise InputError(f"{KEYS.state} has shape {states.shape}, not (..., {WIDTH}).")
+        states = states.reshape(-1, WIDTH)
+        fronts, wrists = (_planes(request, key) for key in (KEYS.front, KEYS.wrist))
+        phrases, heatmaps = np.ravel(request[KEYS.prompt]), self._heatmaps(request)
+        if {len(part) for part in (fronts, wrists, phrases, heatmaps)} != {len(states)}:
+            raise InputError(f"the request's inputs are not all for {len(states)} observations.")
+        chunks = [
+            policy.actions(policy.sample(np.stack([front, wrist]), heatmap, state, str(phrase)))
+            for front, wrist, heatmap, state, phrase in zip(
+                fronts, wrists, heatmaps, states, phrases, strict=True
+            )
+        ]
+        steps = int(request.get("steps", policy.config.n_action_steps))
+        return {"actions": np.stack(chunks, axis=1)[:steps]}
+
+    def _heatmaps(self, request: Message) -> Array:
+        if KEYS.heatmap and KEYS.heatmap in request:
+            return _planes(request, KEYS.heatmap)
+        if "point" not in request:
+            raise InputError(f"the request lacks {KEYS.heatmap}, or a `point` to make it from.")
+        points = np.reshape([np.nan] * 2 if request["point"] is None else request["point"], (-1, 2))
+        sigma = self._checkpoint.config.target_sigma
+        return np.stack([pictures.heatmap(point, sigma) for point in points])
+
+
+def _planes(request: Message, key: str) -> Array:
+    """A batch (n, 3, 224, 224), from that or from raw frames."""
+    images = np.asarray(request[key])
+    if images.dtype == np.uint8 and images.ndim in (3, 4) and images.shape[-1] == 3:
+        frames = images.reshape(-1, *images.shape[-3:])
+        return np.stack([pictures.planes(pictures.squash(frame)) for frame in frames])
+    fits = images.dtype.kind == "f" and images.shape[-3:] == _PLANES
+    if not (fits and np.all((images > -0.01) & (images < 1.01))):
+        raise InputError(
+            f"{key} is {images.dtype} {images.shape}. Send uint8 (height, width, 3), "
+            f"or floats from 0 to 1 in (batch, 1, {', '.join(map(str, _PLANES))})."
+        )
+    return images.reshape(-1, *_PLANES)

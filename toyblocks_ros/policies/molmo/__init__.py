@@ -1,0 +1,1 @@
+"""Molmo 2 as the high level."""

@@ -1,0 +1,42 @@
+"""What a model looks like from outside, wherever it runs."""
+
+import os
+from typing import Any, Protocol
+
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.robot.faults import RigFault
+
+Message = dict[str, Any]
+
+MAX_BYTES = 64 * 2**20  # Of one message.
+CONNECTING = 10.0  # Seconds.
+
+
+class Endpoint(Protocol):
+    @property
+    def metadata(self) -> Message:
+        """What the model says of itself, in upstream's keys."""
+
+    def infer(self, request: Message, deadline: float) -> Message:
+        """The reply. One from another machine has to come within `deadline` seconds."""
+
+
+class LinkFault(RigFault):
+    """A server gave no usable answer. That says nothing of the policy, so no trial fails by it."""
+
+    def __init__(self, url: str, problem: str) -> None:
+        super().__init__("policy_link", f"the policy server at {url} {problem}")
+
+
+def token() -> str | None:
+    """The secret that servers are given and ask for. It is never written anywhere."""
+    secret = os.environ.get("TOYBLOCKS_TOKEN", "").strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise InputError("TOYBLOCKS_TOKEN cannot go in a header. Use letters and digits.")
+    return secret or None
+
+
+def quoted(text: object, most: int = 300) -> str:
+    """The end of a server's words, safe to print and to log."""
+    words = " ".join(str(text).split()).replace(token() or "\0", "***")
+    return "".join(filter(str.isprintable, words[-most:]))
