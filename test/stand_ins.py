@@ -135,8 +135,8 @@ class PickAndPlace:
             self.skill, self.at = skill, 0
             self.plan(state[:7], skill[0], np.array(skill[1:]))
         window = np.arange(self.at, min(self.at + 55, len(self.states)))
-        gaps = np.abs(self.states[window] - [*state[:7], min(state[7], 0.4)]).max(axis=1)
-        self.at = window[gaps < gaps.min() + 0.001][-1]
+        gaps = np.linalg.norm(self.states[window] - [*state[:7], min(state[7], 0.4)], axis=1)
+        self.at = window[gaps < gaps.min() + 1e-4][-1]
         ahead = np.arange(self.at, self.at + request.get("steps", 25))
         actions = self.actions[ahead.clip(max=len(self.actions) - 1)]
         actions[:, :7] += self.rng.normal(0, self.scatter, 7)

@@ -99,6 +99,14 @@ def test_chunks_are_aligned_to_their_observation_and_join_without_a_jump(seed):
     assert np.abs(np.diff(path[:-1], 2)).max() / fr3.DT**2 < fr3.MAX_ACCELERATION / 2
 
 
+def test_a_join_goes_no_further_than_either_chunk():
+    line, chunk = Timeline(25), np.zeros((25, 9))
+    chunk[:, 0] = np.minimum(np.arange(25) * 0.05, 0.5)
+    line.add(chunk, 0, 0, np.zeros(8), 1, join=True)
+    chunk[:, 0] = 0.5
+    assert line.add(chunk, 8, 10, np.zeros(8), 1, join=True)[:, 0].max() <= 0.5
+
+
 def test_p2_actions_are_counted_and_a_stall_is_named(toyblocks, caplog):
     with openpi(holding_still) as url:
         verdict = toyblocks.trial(

@@ -62,7 +62,10 @@ class Timeline:
         places = skipped + stride * np.arange(math.ceil(left / stride - 1e-9) + 1)
         rows = _sample(chunk, places)
         if join and len(rows):
-            rows[:, :7] += _fading(here[:7], (here - before)[:7], rows[:, :7])
+            # Keeping its speed must not carry a joint past where either chunk would take it.
+            both = np.vstack([here[:7], self._rows[self._ticks > now, :7], rows[:, :7]])
+            joined = rows[:, :7] + _fading(here[:7], (here - before)[:7], rows[:, :7])
+            rows[:, :7] = joined.clip(both.min(axis=0), both.max(axis=0))
 
         kept = int(np.searchsorted(self._ticks, now, "right"))
         self.moving += len(rows) - (len(self._ticks) - kept)
