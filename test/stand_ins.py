@@ -49,7 +49,8 @@ def openpi(answer, metadata=UPSTREAM):
 
     def converse(connection):
         with suppress(ConnectionClosed):
-            connection.send(pack(metadata))
+            greeting = metadata() if callable(metadata) else metadata
+            connection.send(pack(greeting) if isinstance(greeting, dict) else greeting)
             for data in connection:
                 if (reply := answer(unpack(data))) is None:
                     connection.socket.shutdown(socket.SHUT_RDWR)

@@ -220,6 +220,8 @@ def test_p4_a_card_that_its_server_contradicts_is_refused(toyblocks, metadata, a
         ("molmoact2", [*np.degrees(fr3.HOME), 0], "not radians"),
         ("pi05", [*fr3.HOME, 0], "look like joint angles"),
         ("pi05", [0.0] * 32, "rows of 8"),
+        ("pi05", [*[0.0] * 7, 255], "far outside"),
+        ("pi05", [*[0.0] * 7, 0.5], "neither"),
     ],
 )
 def test_p4_a_server_with_no_metadata_is_judged_by_an_answer(toyblocks, card, row, says):
@@ -250,6 +252,28 @@ def test_the_three_kinds_of_action_give_the_same_targets():
         actions = np.column_stack([arm, np.where(closed, shut, opened)])
         found = targets_from({"actions": actions}, np.append(fr3.HOME, 0), settings)
         assert np.allclose(found[:, :8], np.column_stack([path, fr3.OPEN * ~closed]))
+
+
+def test_deltas_in_degrees_are_refused_unless_the_card_scales_them():
+    reply, home = (
+        {"actions": np.tile([0, 0, 0, -3, 0, 0, 0, 1, 1], (25, 1))},
+        np.append(fr3.HOME, 0),
+    )
+    with pytest.raises(ValueError, match="top speed"):
+        targets_from(reply, home, ActionSettings(kind="delta"))
+    targets = targets_from(reply, home, ActionSettings(kind="delta", scale=np.radians(1)))
+    assert targets[-1, 3] == pytest.approx(home[3] - np.radians(75))
+
+
+def test_a_server_that_is_busy_with_a_dropped_request_is_waited_for():
+    greetings = iter([UPSTREAM, "another client is connected", UPSTREAM])
+    with (
+        openpi(lambda request: request or None, lambda: next(greetings)) as url,
+        closing(Socket(url)) as server,
+    ):
+        with pytest.raises(LinkFault):
+            server.infer({}, deadline=5)
+        assert server.infer({"a": 1}, deadline=5) == {"a": 1}
 
 
 def test_pi05_gets_droids_inputs_and_its_velocities_turn_the_arm(toyblocks):

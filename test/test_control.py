@@ -68,6 +68,12 @@ def test_a_jump_is_limited_and_does_not_overshoot(bench):
     assert bench.controller.interventions["step"]
 
 
+def test_targets_that_end_at_speed_are_not_overshot(bench):
+    wanted = START + np.outer(np.linspace(0, 1, 20) ** 2, np.eye(8)[0] * 0.6)
+    bench.send(wanted)
+    assert bench.run(30)[:, 0].max() == pytest.approx(0.6)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_command_breaks_a_limit_whatever_is_asked(bench, seed):
     rng, commands = np.random.default_rng(seed), [START, START]

@@ -121,7 +121,9 @@ def test_an_unusable_reply_is_retried_fails_the_trial_and_moves_nothing(toyblock
 
 
 def test_upstreams_server_is_asked_for_a_step_before_every_chunk(toyblocks):
-    unreadable = "Traceback\nValueError: Molmo2 HL answer has no html-v2 target and action: 'hm'"
+    unreadable = (
+        "Traceback\nValueError: Molmo2 HL answer has no html-v2 target and action: " + "hm " * 200
+    )
     texts, heard = [unreadable, "pick <320, 150>", "pick <322, 151>", "done"], []
 
     def answer(request):
@@ -148,6 +150,18 @@ def test_upstreams_server_is_asked_for_a_step_before_every_chunk(toyblocks):
         "plan_stack",
         "every_chunk",
     )
+
+
+@pytest.mark.parametrize(
+    ("said", "molmo", "says"),
+    [({"hl_html_v2_variant": None}, {}, "html-v2"), ({}, {"point_offset": 20}, "applies its own")],
+)
+def test_what_upstreams_server_would_not_heed_is_refused(toyblocks, said, molmo, says):
+    both = UPSTREAM | {"hl_policy_class": "Molmo2HLPolicy"} | said
+    with openpi(holding_still, both) as url, pytest.raises(InputError, match=says):
+        toyblocks.prepare(
+            toyblocks.variant("remote", molmo={"url": url} | molmo, actions={"url": url})
+        )
 
 
 def training_config(**arguments):
@@ -194,5 +208,8 @@ def test_both_levels_run_in_process_on_tiny_models(toyblocks, tiny_maniflow):
     tensors = {name: each.clone() for name, each in load_file(folder / "model.safetensors").items()}
     del tensors["lm_head.weight"]
     save_file(tensors, folder / "model.safetensors")
-    with pytest.raises(InputError, match="missing or misshapen, such as lm_head"):
-        LocalMolmo(MolmoSettings(weights=str(folder)), load=True)
+    with pytest.raises(InputError, match="missing or misshapen"):
+        LocalMolmo(MolmoSettings(weights=str(folder)), load=False)
+    (folder / "processor_config.json").unlink()
+    with pytest.raises(InputError, match="not a whole Molmo 2"):
+        LocalMolmo(MolmoSettings(weights=str(folder)), load=False)

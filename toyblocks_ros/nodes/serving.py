@@ -9,10 +9,11 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.choice import runs_whole_on_a_server
 from toyblocks_ros.policies.models import Models
-from toyblocks_ros.policies.molmo.dialogue import Dialogue
 from toyblocks_ros.policies.molmo.grammar import read_command
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.policies.wire.server import Session
+
+_DECIDED = ("hl_model_text", "hl_done", "hl_prev_action", "hl_input_prompt", "hl_reply")
 
 
 def offer(card: Card, models: Models) -> tuple[Message, Callable[[], Session]]:
@@ -31,8 +32,7 @@ class Hierarchy:
     """Molmo is asked unless the request brings a point, and the low level unless `hl_only`."""
 
     def __init__(self, card: Card, models: Models) -> None:
-        self._low, high = models.low, models.high
-        self._high = Dialogue(high.speaker) if isinstance(high, Dialogue) else high
+        self._low, self._high = (each and each.session() for each in (models.low, models.high))
         self._deadline = max(each.deadline for each in (card.molmo, card.actions) if each)
 
     def __call__(self, request: Message) -> Message:
@@ -42,10 +42,9 @@ class Hierarchy:
             or request.keys() & {"target_heatmap", "point"}
         ):
             return self._act(request)
-        decided = self._high.infer(request, self._deadline)
-        if not isinstance(self._high, Dialogue):  # Another server, which has answered in full.
-            return decided
-        rows = len(decided["hl_done"])
+        rows = np.size(request["hl_goal"])
+        answer = self._high.infer(request | {"hl_only": True}, self._deadline)
+        decided = {key: np.ravel(answer[key])[:rows] for key in _DECIDED if key in answer}
         actions = np.zeros((1, rows, 8), np.float32)
         if not request.get("hl_only"):
             actions = self._obey(request, decided)
@@ -58,7 +57,8 @@ class Hierarchy:
     def _obey(self, request: Message, decided: Message) -> np.ndarray:
         """The actions for Molmo's commands. A row that is `done` holds still."""
         commands = []
-        for text, words in zip(decided["hl_model_text"], decided["hl_reply"], strict=True):
+        texts = decided["hl_model_text"]
+        for text, words in zip(texts, decided.get("hl_reply", [*texts]), strict=True):
             if (command := read_command(text)) is None:
                 raise InputError(f"Molmo's answer has no html-v2 target and action: {str(words)!r}")
             commands.append(command)

@@ -28,7 +28,14 @@ def check_molmo(settings: MolmoSettings, metadata: Message) -> None:
         raise InputError(
             f"molmo, url: {settings.url} has a Molmo that reads both cameras, which is unsupported."
         )
+    if metadata.get("hl_html_v2_variant", "unsaid") is None:
+        raise InputError(f"molmo, url: {settings.url} has a Molmo from before the html-v2 grammar.")
     given = settings.model_fields_set
+    for key in sorted(given & {"crop", "point_offset"}) if "hl_crop" not in metadata else ():
+        if getattr(settings, key) is not None:
+            raise InputError(
+                f"molmo, {key}: {settings.url} applies its own. Remove it from the card."
+            )
     claims = [
         ("variant", settings.variant, metadata.get("hl_html_v2_variant")),
         (
@@ -93,6 +100,8 @@ def try_actions(settings: ActionSettings, model: Endpoint) -> None:
     reply = model.infer(conventions.request_for(seen, settings, model.metadata), _FIRST_ANSWER)
     try:
         conventions.targets_from(reply, home, settings)
+        if conventions.gripper_is_undecided(reply, settings):
+            raise conventions.BadActions("the gripper's actions are neither `open` nor `closed`")
     except conventions.BadActions as error:
         raise InputError(
             f"actions: from {settings.url}, {error}. Correct the card, or the server."

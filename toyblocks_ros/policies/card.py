@@ -71,6 +71,8 @@ class Card(files.Entry):
             raise ValueError("`maniflow` takes `weights`, and `remote` a `url`. Use the other.")
         if self.high_level == "none" and self.low_level in ("skills", "maniflow"):
             raise ValueError(f"`{self.low_level}` does one skill at a time. Name a high level.")
+        if self.asks_every_chunk and not actions:
+            raise ValueError(f"`{self.low_level}` has no chunks. Set `asked: after_skill`.")
         if self.asks_every_chunk and actions and actions.schedule != "blocking":
             raise ValueError(
                 "Molmo is too slow to be asked while a chunk plays. "

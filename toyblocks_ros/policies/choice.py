@@ -29,8 +29,13 @@ def read_card(typed: str) -> Card:
         return _offered(typed)
     path = Path(typed).expanduser()
     if typed.lower() not in shipped_names("policy") and path.exists() and _is_checkpoint(path):
-        return _trained(path)
-    path = locate("policy", typed)
+        return _trained(path.parent if path.suffix == ".yaml" else path)
+    try:
+        path = locate("policy", typed)
+    except InputError as error:
+        raise InputError(
+            f"{error} It may also be a training folder. A hub name goes in a card's `weights`."
+        ) from None
     card = files.load(path, Card)
     sections = {"molmo": card.molmo, "actions": card.actions}
     return card.model_copy(
@@ -64,6 +69,8 @@ def checked(card: Card, models: Models) -> Card:
             "point_offset": "hl_point_offset",
         }
         trained = {key: said[name] for key, name in names.items() if said.get(name) is not None}
+        if "hl_crop" not in said:  # Upstream's server applies both, and tells neither.
+            trained |= {"crop": None, "point_offset": None}
         molmo = files.validate(molmo.model_dump() | trained, MolmoSettings, "molmo")
         molmo = _placed(molmo, said.get("hl_placement"))
     if actions and models.low:
@@ -90,7 +97,12 @@ def runs_whole_on_a_server(card: Card) -> bool:
 
 
 def _is_checkpoint(path: Path) -> bool:
-    return path.is_dir() or path.suffix in (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
+    its_config = path.name == "config.yaml" and path.with_name("stats.json").exists()
+    return (
+        path.is_dir()
+        or its_config
+        or path.suffix in (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
+    )
 
 
 def _trained(path: Path) -> Card:

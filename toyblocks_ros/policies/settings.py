@@ -65,7 +65,7 @@ class MolmoSettings(Model):
     retries: int = Field(2, ge=0, le=10)
     variant: Annotated[Variant, files.AnyCase] = "plan"
     crop: tuple[int, int, int, int] | None = None
-    point_offset: float = Field(5, ge=-50, le=50)
+    point_offset: float | None = Field(5, ge=-50, le=50)
 
     @field_validator("crop")
     @classmethod

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from concurrent.futures import wait
 
+from toyblocks_ros.errors import describe
 from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.policies.levels import Context
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.faults import RigFault
 
 
 def whole_ticks(seconds: float) -> int:
@@ -31,4 +33,7 @@ class Thought:
     async def result(self) -> Message:
         while not self.done:
             await next_tick()
-        return self._future.result()
+        try:
+            return self._future.result()
+        except RuntimeError as error:  # Torch's, as when the GPU is out of memory.
+            raise RigFault("policy_link", f"the model could not run: {describe(error)}") from None

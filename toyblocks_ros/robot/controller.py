@@ -90,7 +90,7 @@ class Controller:
         if self._arm.fault() and np.isfinite(measured.position).all():
             guard.restart(arm=measured.position[:7])  # The robot holds itself, or is being guided.
         elif self._relief is not None:
-            guard.follow(self._relief, measured)
+            guard.follow(self._relief[None], measured)
         elif self._trajectory is None or now < self._trajectory.start:
             guard.brake(measured)
         else:
@@ -112,7 +112,7 @@ class Controller:
         self._arm.stop()
 
     def _play(self, trajectory: Trajectory, measured: Joints) -> None:
-        limit = self._guard.follow(trajectory.at(measured.stamp), measured)
+        limit = self._guard.follow(trajectory.ahead(measured.stamp), measured)
         self.commands += bool(limit) or measured.stamp <= trajectory.end
         if limit:
             self.interventions[limit] += 1

@@ -49,6 +49,10 @@ class Trajectory:
         first, second = self.positions[int(place)], self.positions[int(np.ceil(place))]
         return first + (place % 1) * (second - first)
 
+    def ahead(self, stamp: int) -> Array:
+        """The target at a time, and the points that are still to come."""
+        return np.vstack([self.at(stamp), self.positions[self.times > stamp - self.stamp]])
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

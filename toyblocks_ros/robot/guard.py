@@ -70,13 +70,13 @@ class Guard:
         self._move(_slowed(self.velocity[:7]), self.position[7], measured)
         self._goal = self.position[:7]
 
-    def follow(self, target: Array, measured: Joints) -> str | None:
-        """Move towards `target`, and name the limit that altered it.
+    def follow(self, ahead: Array, measured: Joints) -> str | None:
+        """Move towards the first of the targets `ahead`, and name the limit that altered it.
 
         After `envelope` the arm is braking, and the caller must not ask it to go on.
         """
         arm, before = self.position[:7], self.velocity[:7]
-        limit = None
+        target, limit = ahead[0], None
 
         def limited(name: str, value: Array, low: Array, high: Array) -> Array:
             nonlocal limit
@@ -90,11 +90,14 @@ class Guard:
         lag, pace, self._goal = self._goal - arm, (goal - self._goal) / fr3.DT, goal
         catching_up = _stoppable(np.abs(lag))
         speed = pace + limited("acceleration", lag / fr3.DT, -catching_up, catching_up)
+        # Targets may end in mid-motion. Braking only then would carry the arm past them all.
+        least, most = ahead[:, :7].min(axis=0), ahead[:, :7].max(axis=0)
+        speed = limited("acceleration", speed, -_stoppable(arm - least), _stoppable(most - arm))
         # Likewise pull ahead of the real arm no faster than can be braked short of the step bound.
         moving = measured.velocity[:7]
-        ahead, room = arm + moving * fr3.DT - measured.position[:7], _EASING * MAX_STEP
+        lead, room = arm + moving * fr3.DT - measured.position[:7], _EASING * MAX_STEP
         speed = limited(
-            "step", speed, moving - _stoppable(room + ahead), moving + _stoppable(room - ahead)
+            "step", speed, moving - _stoppable(room + lead), moving + _stoppable(room - lead)
         )
         speed = limited("speed", speed, -self.speed * fr3.MAX_SPEED, self.speed * fr3.MAX_SPEED)
         ends = -_near_the_end(arm - fr3.LOWER), _near_the_end(fr3.UPPER - arm)

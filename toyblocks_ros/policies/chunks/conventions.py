@@ -12,6 +12,7 @@ from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.robot import fr3
 
 PLAY, FINISHED = 1, -1
+_MOST_HASTE = 3  # Times a joint's top speed. The guard slows anything less.
 
 
 class Observation(NamedTuple):
@@ -61,22 +62,45 @@ def _image(frame: Array, settings: ActionSettings) -> Array:
 def targets_from(reply: Message, joints: Array, settings: ActionSettings) -> Array:
     """Rows of the rig's eight joints and the play mode, for actions that began at `joints`."""
     actions = _actions(reply, settings)
-    arm = actions[:, :7]
-    # No pose of the FR3 is near zero, and no step is near a pose.
-    is_pose = np.linalg.norm(arm[0] - joints[:7]) < np.linalg.norm(arm[0])
-    if settings.kind == "absolute" and np.abs(arm).max() > 2 * np.pi:
-        raise BadActions(f"joint targets reach {np.abs(arm).max():.0f}, and so are not radians")
-    if is_pose != (settings.kind == "absolute"):
-        found = "joint angles" if is_pose else "deltas or velocities"
-        raise BadActions(f"the card has `kind: {settings.kind}`, but the actions look like {found}")
-    if settings.kind != "absolute":
-        limit = settings.limit or np.inf
-        step = settings.scale / (settings.rate if settings.kind == "velocity" else 1)
-        arm = joints[:7] + np.cumsum(arm.clip(-limit, limit) * step, axis=0)
-    opened, closed = settings.gripper.open, settings.gripper.closed
-    width = np.where((actions[:, 7] - opened) / (closed - opened) > 0.5, 0, fr3.OPEN)
+    if settings.kind == "absolute":
+        arm = _absolute(actions[:, :7], joints[:7])
+    else:
+        arm = _summed(actions[:, :7], joints[:7], settings)
+    closedness = _closedness(actions, settings)
+    if np.abs(closedness - 0.5).max() > 1.5:
+        raise BadActions("the gripper's actions lie far outside the card's `open` and `closed`")
+    width = np.where(closedness > 0.5, 0, fr3.OPEN)
     mode = actions[:, 8].clip(-1, 1).round() if settings.play_mode else np.full(len(arm), PLAY)
     return np.column_stack([arm, width, mode])
+
+
+def gripper_is_undecided(reply: Message, settings: ActionSettings) -> bool:
+    """As when a server says 0 for open, and the card has -1 and 1."""
+    return bool(np.abs(_closedness(_actions(reply, settings), settings) - 0.5).max() < 0.05)
+
+
+def _closedness(actions: Array, settings: ActionSettings) -> Array:
+    opened, closed = settings.gripper.open, settings.gripper.closed
+    return (actions[:, 7] - opened) / (closed - opened)
+
+
+def _absolute(targets: Array, start: Array) -> Array:
+    if np.abs(targets).max() > 2 * np.pi:
+        raise BadActions(f"joint targets reach {np.abs(targets).max():.0f}, and so are not radians")
+    if np.linalg.norm(targets[0]) < np.linalg.norm(targets[0] - start):  # No pose is near zero.
+        raise BadActions("the card has `kind: absolute`, but they look like deltas or velocities")
+    return targets
+
+
+def _summed(actions: Array, start: Array, settings: ActionSettings) -> Array:
+    if np.linalg.norm(actions[0] - start) < 0.2 * np.linalg.norm(start):
+        raise BadActions(f"the card has `kind: {settings.kind}`, but they look like joint angles")
+    limit, seconds = settings.limit or np.inf, 1 / settings.rate
+    steps = actions.clip(-limit, limit) * settings.scale
+    steps *= seconds if settings.kind == "velocity" else 1
+    if (haste := np.abs(steps / seconds / fr3.MAX_SPEED).max()) > _MOST_HASTE:
+        raise BadActions(f"they ask for {haste:.0f} times the arm's top speed, so `scale` is wrong")
+    return start + np.cumsum(steps, axis=0)
 
 
 def _actions(reply: Message, settings: ActionSettings) -> Array:

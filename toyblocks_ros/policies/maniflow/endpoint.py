@@ -1,6 +1,7 @@
 """ManiFlow on this machine, answering the requests of upstream's server."""
 
-from functools import cached_property
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -22,13 +23,14 @@ class LocalManiFlow:
     def __init__(self, settings: ActionSettings, load: bool) -> None:
         self._checkpoint = Checkpoint(settings.weights or "")
         self._placement = placement(settings.device, settings.precision)
+        self._noise_source = np.random.default_rng()
+        self.metadata = self._describe()
         if load:
             self._policy = ManiFlow(self._checkpoint, *self._placement)
             if self._policy.device == "cuda":
                 self._policy.warm_up()
 
-    @cached_property
-    def metadata(self) -> Message:
+    def _describe(self) -> Message:
         config, conventions = self._checkpoint.config, ActionSettings()
         return {
             "policy_class": "ManiFlow",
@@ -49,13 +51,22 @@ class LocalManiFlow:
             "weights_digest": self._checkpoint.digests(),
         }
 
+    def session(self) -> Self:
+        """The same model for another client, whose seeds are its own."""
+        other = copy(self)
+        other._noise_source = np.random.default_rng()
+        return other
+
     def infer(self, request: Message, deadline: float) -> Message:
         """`actions` is (steps, batch, 9). A request may ask for `steps`, and give a `point`."""
         policy = self._policy
         if missing := [key for key in KEYS.names if key not in request and key != KEYS.heatmap]:
             raise InputError(f"the request lacks {', '.join(missing)}.")
         if (seed := request.get("__episode_seed__")) is not None:
-            policy.noise_source = np.random.default_rng(int(seed))
+            self._noise_source = np.random.default_rng(int(seed))
+        policy.noise_source = self._noise_source
+        if (steps := int(request.get("steps", policy.config.n_action_steps))) < 1:
+            raise InputError("steps has to be 1 or more.")
         states = np.asarray(request[KEYS.state or ""], np.float32)
         if states.shape[-1:] != (WIDTH,):
             raise InputError(f"{KEYS.state} has shape {states.shape}, not (..., {WIDTH}).")
@@ -70,7 +81,6 @@ class LocalManiFlow:
                 fronts, wrists, heatmaps, states, phrases, strict=True
             )
         ]
-        steps = int(request.get("steps", policy.config.n_action_steps))
         return {"actions": np.stack(chunks, axis=1)[:steps]}
 
     def _heatmaps(self, request: Message) -> Array:
@@ -79,6 +89,8 @@ class LocalManiFlow:
         if "point" not in request:
             raise InputError(f"the request lacks {KEYS.heatmap}, or a `point` to make it from.")
         points = np.reshape([np.nan] * 2 if request["point"] is None else request["point"], (-1, 2))
+        if (np.abs(points / pictures.FRAME - 0.5) > 0.6).any():
+            raise InputError("point lies outside the frame. Give it in pixels of 640x360.")
         sigma = self._checkpoint.config.target_sigma
         return np.stack([pictures.heatmap(point, sigma) for point in points])
 

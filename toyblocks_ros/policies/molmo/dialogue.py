@@ -35,13 +35,9 @@ class Dialogue:
     """Keeps the history of each row of a batch. With `hl_retry`, the last answer is forgotten."""
 
     def __init__(self, speaker: Speaker) -> None:
-        self.speaker = speaker
+        self._speaker, settings = speaker, speaker.settings
         self._histories: dict[int, _History] = {}
-
-    @property
-    def metadata(self) -> Message:
-        settings = self.speaker.settings
-        return {
+        self.metadata: Message = {
             "hl_policy_class": "Molmo2",
             "hl_native_frames": True,
             "hl_front_view_only": True,
@@ -50,8 +46,11 @@ class Dialogue:
             "hl_crop": settings.crop,
             "hl_point_offset": settings.point_offset,
             "hl_placement": None if settings.url else (settings.device, settings.precision),
-            "hl_weights_digest": self.speaker.digests,
+            "hl_weights_digest": self._speaker.digests,
         }
+
+    def session(self) -> "Dialogue":
+        return Dialogue(self._speaker)
 
     def infer(self, request: Message, deadline: float) -> Message:
         """Each value has one entry a row. `hl_model_text` is empty for a reply with no command."""
@@ -85,7 +84,7 @@ class Dialogue:
     def _row(
         self, frame: Array, goal: str, index: int, episode: int, refresh: bool, retry: bool
     ) -> _History:
-        last, settings = self._histories.get(index), self.speaker.settings
+        last, settings = self._histories.get(index), self._speaker.settings
         if last is None or last.episode != episode:
             last = _History(episode)
         if last.command and not refresh:
@@ -93,7 +92,7 @@ class Dialogue:
         previous = last.command.words if last.command and not retry else last.repeated
         question = grammar.question(goal, previous, settings.variant)
         left, top, right, bottom = grammar.window(settings)
-        reply = self.speaker.answer(frame[top:bottom, left:right], question)
+        reply = self._speaker.answer(frame[top:bottom, left:right], question)
         command = grammar.read_reply(reply, settings)
         self._histories[index] = _History(episode, previous, question, reply, command)
         return self._histories[index]

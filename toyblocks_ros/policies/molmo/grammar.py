@@ -63,7 +63,7 @@ def read_reply(reply: str, settings: MolmoSettings) -> Command | None:
         return None
     left, top, right, bottom = window(settings)
     u = left + int(match["x"]) / 1000 * (right - left)
-    v = top + int(match["y"]) / 1000 * (bottom - top) - settings.point_offset
+    v = top + int(match["y"]) / 1000 * (bottom - top) - (settings.point_offset or 0)
     return Command(cast(Instruction, skill), (round(u), round(v)), match[0])
 
 

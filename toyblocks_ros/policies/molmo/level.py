@@ -49,9 +49,9 @@ class Molmo:
         try:
             return self._model.infer(request, self._settings.deadline)
         except LinkFault as error:
-            if _UNREADABLE not in str(error):
+            if _UNREADABLE not in error.said:
                 raise
-            return {"hl_model_text": "", "hl_reply": str(error).partition(_UNREADABLE)[2]}
+            return {"hl_model_text": "", "hl_reply": error.said.partition(_UNREADABLE)[2]}
 
     def _step(self, reply: Message, refused: list[Misbehaved]) -> Step:
         text, words = (

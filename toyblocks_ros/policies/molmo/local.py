@@ -1,6 +1,7 @@
 """Molmo 2 on this machine, through the classes in Transformers. No code of a checkpoint is run."""
 
 from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +22,23 @@ _CONVERT = 'Convert the published checkpoint once, as "Molmo 2" in docs/learned.
 class LocalMolmo:
     def __init__(self, settings: MolmoSettings, load: bool) -> None:
         try:
-            self._folder = folder = weights.fetch(settings.weights or "")
+            folder = weights.fetch(settings.weights or "")
             self._shards = sorted(folder.glob("*.safetensors"))
             if not self._shards:
                 raise weights.no_weights(folder)
         except InputError as error:
             raise InputError(f"{error} {_CONVERT}") from None
         weights.require("molmo", "torch", "torchvision", "transformers")
-        for shard in self._shards:
-            weights.shapes_in(shard)
+        stored = sum(
+            prod(shape) for each in self._shards for shape in weights.shapes_in(each).values()
+        )
         device, precision = weights.placement(settings.device, settings.precision)
         self.settings = as_trained(settings, folder / "config.yaml").model_copy(
             update={"device": device, "precision": precision}
         )
+        self._processor = _checked_processor(folder, stored)
         if load:
-            self._processor, self._model = _load(folder, device, precision)
+            self._model = _load(folder, device, precision)
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -51,8 +54,25 @@ class LocalMolmo:
         return str(self._processor.decode(new, skip_special_tokens=True))
 
 
-def _load(folder: Path, device: str, precision: str) -> tuple[Any, Any]:
-    from transformers import Molmo2ForConditionalGeneration, Molmo2Processor
+def _checked_processor(folder: Path, stored: int) -> Any:
+    """The processor, if the folder has one and as many values as its configuration calls for."""
+    import torch
+    from transformers import Molmo2Config, Molmo2ForConditionalGeneration, Molmo2Processor
+
+    try:
+        processor = Molmo2Processor.from_pretrained(folder, trust_remote_code=False)
+        with torch.device("meta"):
+            model = Molmo2ForConditionalGeneration(Molmo2Config.from_pretrained(folder))
+    except (OSError, ValueError) as error:
+        problem = str(error).partition(". ")[0]
+        raise InputError(f"{folder} is not a whole Molmo 2 ({problem}). {_CONVERT}") from None
+    if stored < model.num_parameters():
+        raise InputError(f"{folder}: tensors are missing or misshapen. {_CONVERT}")
+    return processor
+
+
+def _load(folder: Path, device: str, precision: str) -> Any:
+    from transformers import Molmo2ForConditionalGeneration
 
     loaded: Any = Molmo2ForConditionalGeneration.from_pretrained(
         folder,
@@ -67,4 +87,4 @@ def _load(folder: Path, device: str, precision: str) -> tuple[Any, Any]:
         raise InputError(
             f"{folder}: {len(bad)} tensors are missing or misshapen, such as {bad[0]}. {_CONVERT}"
         )
-    return Molmo2Processor.from_pretrained(folder, trust_remote_code=False), model.to(device)
+    return model.to(device)

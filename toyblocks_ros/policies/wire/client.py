@@ -6,6 +6,7 @@ never be taken for the answer to a later request.
 
 import socket
 import threading
+import time
 from contextlib import ExitStack, suppress
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
@@ -14,6 +15,7 @@ from websockets.sync.client import ClientConnection, connect
 from toyblocks_ros.policies.wire.endpoint import (
     CONNECTING,
     MAX_BYTES,
+    Endpoint,
     LinkFault,
     Message,
     quoted,
@@ -22,9 +24,10 @@ from toyblocks_ros.policies.wire.endpoint import (
 from toyblocks_ros.policies.wire.packing import pack, unpack
 
 _TOO_BIG = 1009
+_BUSY = 30.0  # Seconds.
 
 
-class Socket:
+class Socket(Endpoint):
     """It connects again when need be, but only to a server that describes itself as before."""
 
     def __init__(self, url: str) -> None:
@@ -33,7 +36,7 @@ class Socket:
         self.metadata = self._connect()
 
     def infer(self, request: Message, deadline: float) -> Message:
-        if self._connection is None and _identity(self._connect()) != _identity(self.metadata):
+        if self._connection is None and _identity(self._reconnect()) != _identity(self.metadata):
             self.close()
             raise LinkFault(self._url, "now offers another policy. Start it as it was")
         return self._exchange(pack(request), deadline)
@@ -48,6 +51,17 @@ class Socket:
         if connection := self._connection:
             with suppress(OSError):
                 connection.socket.shutdown(socket.SHUT_RDWR)
+
+    def _reconnect(self) -> Message:
+        """Upstream's server turns everyone away until it has finished with a dropped request."""
+        deadline = time.monotonic() + _BUSY
+        while True:
+            try:
+                return self._connect()
+            except LinkFault as error:
+                if not error.said or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.5)
 
     def _connect(self) -> Message:
         try:
@@ -70,7 +84,7 @@ class Socket:
         return self._exchange(None, CONNECTING)
 
     def _exchange(self, request: bytes | None, deadline: float) -> Message:
-        connection, expired = self._connection, threading.Event()
+        connection, expired, said = self._connection, threading.Event(), ""
         assert connection is not None
 
         def expire() -> None:
@@ -85,7 +99,8 @@ class Socket:
             reply = connection.recv()
             if isinstance(reply, bytes) and not expired.is_set():
                 return unpack(reply)
-            problem = f"reported an error: {quoted(reply)}"
+            said = reply if isinstance(reply, str) else ""
+            problem = f"reported an error: {quoted(said)}"
         except ConnectionClosed as error:
             problem = f"closed the connection ({quoted(error)})"
             if error.sent and error.sent.code == _TOO_BIG and not error.rcvd_then_sent:
@@ -96,7 +111,7 @@ class Socket:
             timer.cancel()
         self.close()
         late = f"gave no answer within the deadline of {deadline:g} s"
-        raise LinkFault(self._url, late if expired.is_set() else problem)
+        raise LinkFault(self._url, late if expired.is_set() else problem, said)
 
 
 def _identity(metadata: Message) -> bytes:

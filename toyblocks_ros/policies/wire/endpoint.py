@@ -13,18 +13,22 @@ CONNECTING = 10.0  # Seconds.
 
 
 class Endpoint(Protocol):
-    @property
-    def metadata(self) -> Message:
-        """What the model says of itself, in upstream's keys."""
+    metadata: Message  # What the model says of itself, in upstream's keys.
 
     def infer(self, request: Message, deadline: float) -> Message:
         """The reply. One from another machine has to come within `deadline` seconds."""
+
+    def session(self) -> "Endpoint":
+        """The same model for another client, with a history of its own if it keeps one here."""
+        return self
 
 
 class LinkFault(RigFault):
     """A server gave no usable answer. That says nothing of the policy, so no trial fails by it."""
 
-    def __init__(self, url: str, problem: str) -> None:
+    def __init__(self, url: str, problem: str, said: str = "") -> None:
+        """`said` is the whole of the server's own error, if it sent one."""
+        self.said = said
         super().__init__("policy_link", f"the policy server at {url} {problem}")
 
 

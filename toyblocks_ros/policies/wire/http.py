@@ -6,7 +6,14 @@ from typing import Any
 import json_numpy
 import urllib3
 
-from toyblocks_ros.policies.wire.endpoint import MAX_BYTES, LinkFault, Message, quoted, token
+from toyblocks_ros.policies.wire.endpoint import (
+    MAX_BYTES,
+    Endpoint,
+    LinkFault,
+    Message,
+    quoted,
+    token,
+)
 
 _POOL = urllib3.PoolManager(retries=False)  # It follows no redirect and uses no proxy.
 
@@ -39,6 +46,8 @@ def fetch_json(url: str, body: Message | None, deadline: float) -> Any:
         raise LinkFault(
             url, f"cannot be reached ({quoted(error, 80)}). Start it, or correct the URL"
         ) from None
+    if time.monotonic() > end:
+        raise late
     text = data.decode(errors="replace")
     if response.status in (401, 403):
         raise LinkFault(url, "wants its token. Set TOYBLOCKS_TOKEN to it")
@@ -50,7 +59,7 @@ def fetch_json(url: str, body: Message | None, deadline: float) -> Any:
         raise LinkFault(url, f"sent no JSON, but: {quoted(text, 80)}") from None
 
 
-class JsonNumpy:
+class JsonNumpy(Endpoint):
     """A server that takes a request as the body of a POST. It says nothing of itself."""
 
     def __init__(self, url: str) -> None:
