@@ -65,7 +65,7 @@ class Clumsy(Planner):
             for x in np.linspace(-0.055, 0.01, 8):
                 await self._slide(reaching(red.position + (x, 0, 0), 0.01, 0, 0))
             await mover.go(reaching(red.position + (0, 0, 0.2), 0, 0, 0), [])
-            await mover.fingers(0.085)
+            await self._context.cell.fingers(0.085)
         return step
 
     async def _slide(self, goal):

@@ -103,7 +103,7 @@ def test_the_emulator_listens_on_loopback_alone(bench):
     assert all(each.laddr.ip.startswith("127.") for each in sockets)
 
 
-@pytest.mark.parametrize("way", [(-1, 0), (0, 1)])
+@pytest.mark.parametrize("way", [(-1, 0), pytest.param((0, 1), marks=pytest.mark.thorough)])
 def test_upstreams_flip_passes_the_guard_and_the_thresholds_unaltered(bench, emulator, way):
     """Closed fingertips 8 mm inside the top edge, commanded 20 mm deep, drag 1.6 block heights."""
     # Forces are highest at the spawn area's nearest edge.

@@ -18,6 +18,7 @@ from toyblocks_ros.twin.emulator.software_device import SoftwareDevice
 from toyblocks_ros.world.optics import Intrinsics
 
 pytest.importorskip("pyrealsense2")
+pytestmark = pytest.mark.alone
 
 LENS, CLOCK = Intrinsics(640, 360, 460, 461, 322, 178), WallClock()
 SETTINGS = CameraSettings(serial="042")

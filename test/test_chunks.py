@@ -325,6 +325,8 @@ def test_on_the_emulator_a_slow_server_neither_stops_the_arm_nor_hangs_the_node(
     policy = PickAndPlace()
     with openpi(lambda request: time.sleep(0.3) or policy(request)) as url:
         card = toyblocks.variant("planner-remote", actions={"url": url, "steps": 50, "crop": 1})
-        toyblocks.spell("--rig", "emulated", "--policy", card, "--scenes", toyblocks.scenes("UP"))
+        toyblocks.spell(
+            "--rig", "emulated", "--policy", card, "--scenes", toyblocks.scenes("UP", limit=6)
+        )
     trial = toyblocks.trials()[-1]
-    assert (trial["truth"], trial["actions"]["idle_s"]) == (True, 0)
+    assert (trial["ended"], trial["steps"], trial["actions"]["idle_s"]) == ("time_limit", 2, 0)

@@ -16,6 +16,7 @@ from toyblocks_ros.twin.emulator.link import Link, folder_for
 
 for module in ("rclpy", "franky", "pymodbus", "pyrealsense2"):
     pytest.importorskip(module)
+pytestmark = pytest.mark.alone
 
 
 def test_a_scene_of_the_thirty_is_spelled(toyblocks):
@@ -136,6 +137,7 @@ def test_a8_r1_a_hung_node_brakes_the_arm_and_never_delays_its_cycle(toyblocks):
     ]  # fmt: skip
 
 
+@pytest.mark.thorough
 def test_a_full_disk_brakes_the_arm_and_the_run_resumes(toyblocks):
     with closing(Drill(toyblocks, scenes=1)) as drill:
 
@@ -152,7 +154,9 @@ def test_a_full_disk_brakes_the_arm_and_the_run_resumes(toyblocks):
     assert toyblocks.spell("--resume")["trials"] == 1
 
 
-@pytest.mark.parametrize("victim", ["ctrl-c", topics.CONTROL])
+@pytest.mark.parametrize(
+    "victim", ["ctrl-c", pytest.param(topics.CONTROL, marks=pytest.mark.thorough)]
+)
 def test_an_interrupted_run_leaves_nothing_behind(toyblocks, victim):
     with closing(Drill(toyblocks, scenes=1)) as drill:
         drill.next(topics.JOINT_COMMANDS, lambda command: command.velocity[0] > 0.5)

@@ -256,3 +256,20 @@ def test_a_rig_that_cannot_work_is_refused_before_any_connection(
     assert result.returncode != 0
     assert says in result.stderr
     assert not (toyblocks.folder / "run").exists()
+
+
+def test_a_sweep_waits_for_its_operator_and_a_key_stops_it(toyblocks, emulator, terminal):
+    rig = yaml.safe_load((toyblocks.folder / "emulator.yaml").read_text())
+    toyblocks.write("lab.yaml", yaml.safe_dump(rig | {"calibration": "lab_cameras.yaml"}))
+    before, sweep = (
+        joints(emulator),
+        terminal("calibrate", "run", "--rig", "lab.yaml", "--out", "sweep"),
+    )
+    converse(sweep, ("Hand-guide.*press Enter", "\r"), ("press A to arm", ""))
+    assert joints(emulator)[:7] == pytest.approx(before[:7], abs=0.02)
+    sweep.send("a")
+    converse(sweep, ("View 2:", " "))
+    status, said = ended(sweep)
+    assert (status, "a key was pressed" in said) == (1, True)
+    assert len((toyblocks.folder / "sweep/wrist/views.csv").read_text().splitlines()) >= 3
+    assert not list(toyblocks.folder.glob("**/*cal*.yaml")) + list(toyblocks.folder.glob("lab_*"))

@@ -46,7 +46,18 @@ def test_nodes_listen_on_loopback_alone_whatever_ros_was_told(toyblocks):
     assert (set(nodes), addresses) == (set(topics.NODES), {"127.0.0.1"})
 
 
-@pytest.mark.parametrize("victim", ["ctrl-c", "toyblocks", *topics.NODES])
+OTHERS = ["toyblocks", *(name for name in topics.NODES if name != topics.CONTROL)]
+
+
+@pytest.mark.alone  # It watches all of the machine's shared memory.
+@pytest.mark.parametrize(
+    "victim",
+    [
+        "ctrl-c",
+        topics.CONTROL,
+        *(pytest.param(name, marks=pytest.mark.thorough) for name in OTHERS),
+    ],
+)
 def test_a_stop_in_mid_trial_loses_nothing_and_resumes(toyblocks, finished_run, victim):
     segments = set(Path("/dev/shm").glob("fast*"))
     process = toyblocks.start(
@@ -82,6 +93,7 @@ def test_a_stop_in_mid_trial_loses_nothing_and_resumes(toyblocks, finished_run, 
         assert toyblocks.trials()[2]["duration_s"] == expected
 
 
+@pytest.mark.thorough
 def test_the_arm_stands_still_while_a_node_is_hung(toyblocks):
     process = toyblocks.start("spell", "--scenes", toyblocks.scenes("UP"), "--out", "run")
     toyblocks.wait_for_log(process, FIRST)

@@ -1,6 +1,8 @@
 """Reading the YAML files that users write, with errors that name the entry and the fix."""
 
 from collections.abc import Hashable
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -66,12 +68,33 @@ class _TextLoader(yaml.CBaseLoader):
         return mapping
 
 
-EntryT = TypeVar("EntryT", bound=Entry)
+EntryT = TypeVar("EntryT", bound=BaseModel)
 
 
-def check_size(path: Path) -> None:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
+def check_size(path: Path, most: int = MAX_BYTES) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Correct the name.")
+    if path.stat().st_size > most:
+        raise InputError(f"{path}: larger than the limit of {most // 10**6} MB. Split it.")
+
+
+def new_folder(folder: Path, or_else: str = "") -> None:
+    """Make the folder that `--out` names."""
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:
+        raise InputError(f"--out: {folder} already exists. Name a new folder{or_else}.") from None
+    except OSError as error:
+        raise InputError(
+            f"--out: cannot create {folder} ({error.strerror}). Name another folder."
+        ) from None
+
+
+def dated(parent: str) -> Path:
+    """A name for a new folder."""
+    stem = f"{parent}/{datetime.now():%Y-%m-%d_%H-%M-%S}"
+    names = (Path(stem if number == 1 else f"{stem}_{number}") for number in count(1))
+    return next(name for name in names if not name.exists())
 
 
 def load(path: Path, model: type[EntryT]) -> EntryT:

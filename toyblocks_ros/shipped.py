@@ -14,6 +14,7 @@ FOLDERS = {
     "blocks": "config/blocks",
     "policy": "policies",
     "calibration": "calibration",
+    "board": "calibration/boards",
 }
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from toyblocks_ros.cli import doctor, emulate, scenes, serve, spell
+from toyblocks_ros.cli import calibrate, doctor, emulate, scenes, serve, spell
 from toyblocks_ros.errors import ToyblocksError, describe
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(serve.serve)
 app.command()(emulate.emulate)
 app.command()(emulate.inject)
 app.command(hidden=True)(spell.conclude)
+app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(scenes.app, name="scenes")
 
 

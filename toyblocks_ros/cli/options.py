@@ -23,14 +23,15 @@ PolicyOption = Annotated[
         help="A card, a ManiFlow training folder, or a `toyblocks serve`. [default: builtin]",
     ),
 ]
+InProcessOption = Annotated[bool, Option("--in-process", help="Run the same graph without ROS.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 
-def write_new(path: Path, text: str) -> None:
+def write_new(path: Path, content: str | bytes) -> None:
     """Write a file that the user named, but never over one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        with path.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
     except FileExistsError:
         raise InputError(f"{path} already exists. Name a new file.") from None

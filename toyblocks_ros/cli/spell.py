@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from toyblocks_ros.cli.options import (
     BlocksOption,
+    InProcessOption,
     JsonOption,
     PolicyOption,
     RigOption,
@@ -37,9 +38,7 @@ def spell(
         Path | None, Option(metavar="DIR", help="A new folder for the run. [default: runs/<time>]")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
-    in_process: Annotated[
-        bool, Option("--in-process", help="Run the same graph without ROS.")
-    ] = False,
+    in_process: InProcessOption = False,
     workers: Annotated[
         int,
         Option(
@@ -81,7 +80,7 @@ def spell(
     run = prepare(options, partial(preflight, through_ros=through_ros))
     Stop(run.folder).clear()
     link.remove(link.folder_for(run.folder))
-    graph, pending = processes.describe_graph(run.folder, run.setup.rig), len(run.pending())
+    graph, pending = processes.describe_graph(run), len(run.pending())
     way = f"through ROS 2 in {graph.namespace}" if through_ros else "in process"
     print(
         f"Trials to run: {pending}, on the {run.setup.rig.description}, {way}. Logs: {run.folder}",

@@ -173,7 +173,7 @@ class Doctor:
         return f"connected to {devices.arm.address}"
 
     def _open(self, name: CameraName, devices: Devices) -> str:
-        scene = (self._calibration, self._blocks) if self._calibration else None
+        scene = (self._calibration, self._blocks, None) if self._calibration else None
         self._cameras[name] = camera = open_camera(
             self._stack, name, devices, self._rig, scene, self._ros
         )
@@ -191,7 +191,9 @@ class Doctor:
             )
             time.sleep(0.02)
         mismatch = table_mismatch(
-            frame, View(frame.intrinsics, calibration.front.pose), self._rig.table
+            frame,
+            View(frame.intrinsics, calibration.front.pose),
+            self._rig.table.at(calibration.table_height),
         )
         fix = "Correct `table` in the rig file, or calibrate the front camera again."
         if mismatch is None:

@@ -32,7 +32,7 @@ _TURNS = (("down", "up"), ("left", "right"), ("anticlockwise", "clockwise"))
 
 def check_camera(camera: CameraName, lens: Intrinsics, calibration: Calibration) -> str:
     """A wrong direction only costs coverage. A wrong place is a fault."""
-    ours, trained = getattr(calibration, camera).pose, training_mount(camera).pose
+    ours, trained = calibration.mount(camera).pose, training_mount(camera).pose
     reach, angles = _RANGE[camera]
     covered = f"it covers {PolicyView(camera, lens, calibration, True).coverage:.0%} of that view"
     turn = Rotation.from_matrix(ours[:3, :3].T @ trained[:3, :3]).as_rotvec()

@@ -103,8 +103,8 @@ class Cell:
         await self.reply(topics.JOINT_COMMANDS, lambda _: True)
         asked = self.ask(camera, depth=True)
         depth = await self.reply(topics.CAMERA[camera].depth, lambda image: image.stamp >= asked)
-        stamp, colour, view, joints = await self.sight(camera, depth.stamp)
-        return Frame(stamp, view.intrinsics, colour, depth.millimetres), view, joints
+        _, colour, view, joints = await self.sight(camera, depth.stamp)
+        return Frame(depth.stamp, view.intrinsics, colour, depth.millimetres), view, joints
 
     def ask(self, *cameras: CameraName, depth: bool = False) -> int:
         """Ask for frames without waiting for them. `sight` takes the stamp that this returns."""
@@ -117,9 +117,12 @@ class Cell:
         heard = topics.CAMERA[camera]
         colour = await self.reply(heard.colour, lambda image: image.stamp >= asked)
         info = await self.reply(heard.info, lambda info: info.stamp == colour.stamp)
-        joints = min(self._history, key=lambda state: abs(state.stamp - colour.stamp)).position
+        exposed = colour.stamp + round(self.calibration.mount(camera).time_offset * fr3.SECOND)
+        since = [state.stamp - exposed for state in self._history]
+        columns = np.transpose([state.position for state in self._history])
+        joints = np.array([np.interp(0, since, column) for column in columns])
         view = View(info.intrinsics, self.calibration.pose(camera, self.kinematics.forward(joints)))
-        return Sight(colour.stamp, simplejpeg.decode_jpeg(colour.data), view, joints)
+        return Sight(exposed, simplejpeg.decode_jpeg(colour.data), view, joints)
 
     def stream(self, targets: Array) -> None:
         """Replace what is playing with targets (n, 8) for this tick and each one after it."""
@@ -128,6 +131,12 @@ class Cell:
 
     async def execute(self, targets: Array) -> None:
         """Play targets (n, 8), one a tick at full speed, and return when the last has been sent."""
+        end = await self.begin(targets)
+        while self.latest(topics.JOINT_COMMANDS).stamp < end:
+            await next_tick()
+
+    async def begin(self, targets: Array) -> int:
+        """Start to play them, and return the stamp of the last."""
         targets = np.array(targets, float)
         if targets.ndim != 2:
             raise ValueError(f"targets are rows of joints, not an array of shape {targets.shape}")
@@ -136,9 +145,12 @@ class Cell:
             int
         )
         self.outbox.put(self.own.trajectory, Trajectory(self.now, self.lease, times, targets))
-        end = self.now + times.max(initial=0)
-        while self.latest(topics.JOINT_COMMANDS).stamp < end:
-            await next_tick()
+        return self.now + int(times.max(initial=0))
+
+    async def fingers(self, width: float) -> None:
+        """Move the fingers alone, until they stop."""
+        await self.execute(np.tile([*self.commanded[:7], width], (3, 1)))
+        await self.settle(at_most=4.5)  # The 2F-85's slowest stroke takes 4.3 s.
 
     async def settle(self, at_most: float = 1.0) -> None:
         """Wait until the arm and the fingers are still."""

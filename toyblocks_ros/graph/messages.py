@@ -118,11 +118,19 @@ class BlockPose(BaseModel):
         return Cube(np.array(self.position), np.reshape(self.rotation, (1, 3, 3)), self.label)
 
 
+class Placard(BaseModel):
+    """A calibration board's pose, row by row: in the gripper base if `held`, else in the base."""
+
+    held: bool
+    pose: list[float]
+
+
 class LayOut(Json):
     """Asks the stage to start a trial's world. The truth acknowledges it."""
 
     seed: list[int]
     blocks: list[BlockPose]
+    board: Placard | None = None
 
 
 class Truth(Json):
@@ -134,6 +142,7 @@ class Truth(Json):
     gripper_width: float
     blocks: list[BlockPose]
     moving: list[bool]
+    board: Placard | None = None
 
 
 @dataclass(frozen=True)

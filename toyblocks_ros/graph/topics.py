@@ -14,6 +14,7 @@ M = TypeVar("M")
 CONTROL, POLICY, LOGGER = "control", "policy_server", "trial_logger"
 CAMERA_NODES: dict[CameraName, str] = {camera: f"{camera}_camera" for camera in CAMERAS}
 NODES = (CONTROL, *CAMERA_NODES.values(), POLICY, LOGGER)
+HAND_EYE = "hand_eye"  # A calibration sweep has this in place of the logger, and no policy.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,15 @@ TRUTH = _topic("stage/truth", messages.Truth, CONTROL, *CAMERA_NODES.values())
 ALARM = Topic("alarm", Fault, "", ())
 
 
+def published_by(node: str) -> list[Topic[Any]]:
+    return [topic for topic in ALL if topic.publisher == _role(node)]
+
+
+def _role(node: str) -> str:
+    return LOGGER if node == HAND_EYE else node
+
+
 def read_by(node: str, oracle: bool) -> list[Topic[Any]]:
     """A node's subscriptions. The truth reaches the policy server only for an oracle."""
     granted = TRUTH if oracle and node == POLICY else None
-    return [topic for topic in ALL if node in topic.readers or topic is granted]
+    return [topic for topic in ALL if _role(node) in topic.readers or topic is granted]

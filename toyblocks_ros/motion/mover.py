@@ -131,8 +131,3 @@ class Mover:
         await cell.execute(np.column_stack([arm, fingers]))
         await cell.settle()
         return True
-
-    async def fingers(self, width: float) -> None:
-        """Move the fingers alone, until they stop."""
-        await self._cell.execute(np.tile([*self._cell.commanded[:7], width], (3, 1)))
-        await self._cell.settle(at_most=4.5)  # The 2F-85's slowest stroke takes 4.3 s.

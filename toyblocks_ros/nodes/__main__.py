@@ -31,23 +31,23 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
     from toyblocks_ros.graph import topics
     from toyblocks_ros.graph.node import Finished
     from toyblocks_ros.nodes.devices import clock_of
+    from toyblocks_ros.nodes.jobs import open_job
     from toyblocks_ros.nodes.link import Link
     from toyblocks_ros.nodes.lockstep import carry_in_lockstep
-    from toyblocks_ros.nodes.progress import show_progress
     from toyblocks_ros.nodes.realtime import Receiver, carry_in_real_time, take_priority
     from toyblocks_ros.nodes.wiring import Wiring
     from toyblocks_ros.trials.run import Run
 
-    run = Run(folder)
+    job = open_job(folder)
     with ExitStack() as stack:
         trials = []
-        if name == topics.LOGGER:
-            stack.enter_context(run.claimed())
-            trials = run.pending()
-        link = stack.enter_context(closing(Link(name, run.setup.policy.sees_truth, ros_arguments)))
-        wiring = Wiring(run, trials, partial(show_progress, run))
+        if name == topics.LOGGER and isinstance(job, Run):
+            stack.enter_context(job.claimed())
+            trials = job.pending()
+        link = stack.enter_context(closing(Link(name, job, ros_arguments)))
+        wiring = Wiring(job, trials)
         carry = partial(carry_in_lockstep, link)
-        if name == topics.CONTROL and run.setup.rig.kind == "real":
+        if name == topics.CONTROL and job.rig.kind == "real":
             take_priority()
         if wiring.devices is not None:
             receiver = stack.enter_context(closing(Receiver(link)))
@@ -64,12 +64,12 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
 
 
 def _emulate(folder: Path, stop: Stop) -> None:
-    from toyblocks_ros.trials.run import Run
+    from toyblocks_ros.nodes.jobs import open_job
     from toyblocks_ros.twin.emulator.link import folder_for
     from toyblocks_ros.twin.emulator.server import Emulator
 
-    run = Run(folder)
-    with closing(Emulator(run.setup.rig, run.blocks, folder_for(folder))) as emulator:
+    job = open_job(folder)
+    with closing(Emulator(job.rig, job.blocks, folder_for(folder))) as emulator:
         emulator.serve(lambda: stop.asked)
 
 

@@ -1,15 +1,16 @@
 """Opening the devices that a rig file names, and no others."""
 
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.drivers import realsense
 from toyblocks_ros.drivers.stream import StreamingCamera
 from toyblocks_ros.robot.clock import Clock, WallClock
 from toyblocks_ros.robot.rig import CameraName, Devices, Rig
 from toyblocks_ros.twin.emulator.link import Link
-from toyblocks_ros.world.blocks import BlockSet
+
+if TYPE_CHECKING:
+    from toyblocks_ros.twin.emulator.camera import Scenery
 
 _FIRST_FRAME = 10.0
 
@@ -23,7 +24,7 @@ def open_camera(
     name: CameraName,
     devices: Devices,
     rig: Rig,
-    scene: tuple[Calibration, BlockSet] | None,
+    scene: "Scenery | None",
     ros: Any,
 ) -> StreamingCamera:
     """A camera that has sent a frame. Topics need a spun `ros` node, and an emulator a `scene`."""
@@ -37,7 +38,7 @@ def open_camera(
         from toyblocks_ros.twin.emulator.camera import EmulatedCamera
 
         camera = stack.enter_context(
-            closing(EmulatedCamera(name, settings, rig, *scene, Link(devices.emulator)))
+            closing(EmulatedCamera(name, settings, rig, scene, Link(devices.emulator)))
         )
     else:
         real = realsense.RealSenseCamera(

@@ -4,7 +4,6 @@ import multiprocessing
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
-from functools import partial
 from itertools import count
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from toyblocks_ros.errors import describe
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.node import Finished, Mail
-from toyblocks_ros.nodes.progress import show_progress
+from toyblocks_ros.nodes.jobs import open_job
 from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.nodes.wiring import Wiring
 from toyblocks_ros.robot import fr3
@@ -25,24 +24,23 @@ def run_in_process(run: Run, workers: int = 1) -> None:
     with run.claimed():
         trials = run.pending()
         if min(workers, len(trials)) <= 1:
-            _work(run.folder, trials)
+            work(run.folder, trials)
         else:
             _share(run.folder, [trials[n::workers] for n in range(min(workers, len(trials)))])
 
 
-def _work(folder: Path, trials: Sequence[Trial], child: bool = False) -> None:
-    run, stop = Run(folder), Stop(folder, child)
+def work(folder: Path, trials: Sequence[Trial] = (), child: bool = False) -> None:
+    """Tick a job's nodes until it ends. Any fault is left with its `Stop`."""
+    job, stop = open_job(folder), Stop(folder, child)
     nodes = {}
     with (
         stop.listening(),
         redirect_stdout(sys.stderr),
-        Wiring(run, trials, partial(show_progress, run)) as wiring,
+        Wiring(job, trials) as wiring,
     ):
-        reads = {
-            name: set(topics.read_by(name, run.setup.policy.sees_truth)) for name in topics.NODES
-        }
+        reads = {name: set(topics.read_by(name, job.sees_truth)) for name in job.nodes}
         try:
-            for name in topics.NODES:
+            for name in job.nodes:
                 nodes[name] = wiring.build(name)
             sent: list[Mail] = []
             for now in count(fr3.TICK, fr3.TICK):
@@ -69,7 +67,7 @@ def _deliver(sent: list[Mail], wanted: set[topics.Topic[object]]) -> Mail:
 
 def _share(folder: Path, shares: list[list[Trial]]) -> None:
     stop, context = Stop(folder), multiprocessing.get_context("spawn")
-    running = [context.Process(target=_work, args=(folder, share, True)) for share in shares]
+    running = [context.Process(target=work, args=(folder, share, True)) for share in shares]
     with stop.listening():
         for worker in running:
             worker.start()

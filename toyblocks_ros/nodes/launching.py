@@ -32,6 +32,13 @@ _OPTIONS = {
     "judge": "camera or operator (camera)",
     "workers": "Processes that share the trials; implies in_process",
 }
+_SWEEP_OPTIONS = {
+    "rig": _OPTIONS["rig"],
+    "board": "A board's name or file (default)",
+    "board_in": "table or gripper (table)",
+    "seed": "Seed of the poses, and of a twin's hidden cameras (0)",
+    "out": "A new folder for the captures",
+}
 _SWITCHES = {
     "resume": "Go on with the run in `out`",
     "in_process": "Run without ROS nodes",
@@ -48,9 +55,20 @@ def interpreter() -> str:
 
 
 def spell_description() -> LaunchDescription:
+    return _description(["spell"], ["conclude"], _OPTIONS, _SWITCHES)
+
+
+def calibrate_description() -> LaunchDescription:
+    verbs = ["calibrate", "run"], ["calibrate", "conclude"]
+    return _description(*verbs, _SWEEP_OPTIONS, {"in_process": _SWITCHES["in_process"]})
+
+
+def _description(
+    verb: list[str], ending: list[str], valued: dict[str, str], bare: dict[str, str]
+) -> LaunchDescription:
     options = [
         DeclareLaunchArgument(name, default_value="", description=text)
-        for name, text in _OPTIONS.items()
+        for name, text in valued.items()
     ]
     switches = [
         DeclareLaunchArgument(
@@ -59,28 +77,33 @@ def spell_description() -> LaunchDescription:
             description=text,
             choices=["true", "false", "True", "False"],
         )
-        for name, text in _SWITCHES.items()
+        for name, text in bare.items()
     ]
-    return LaunchDescription([*options, *switches, OpaqueFunction(function=_start)])
+    return LaunchDescription(
+        [*options, *switches, OpaqueFunction(function=_start, args=[verb, ending, valued, bare])]
+    )
 
 
-def _start(context: Any) -> list[Any]:
+def _start(
+    context: Any, verb: list[str], ending: list[str], valued: dict[str, str], bare: dict[str, str]
+) -> list[Any]:
     given = context.launch_configurations
     for typed in context.argv:  # `ros2 launch` itself ignores a name that was never declared.
-        if (name := typed.partition(":=")[0]) not in _OPTIONS | _SWITCHES:
-            raise RuntimeError(f"unknown argument '{name}'. {suggest(name, _OPTIONS | _SWITCHES)}")
+        if (name := typed.partition(":=")[0]) not in valued | bare:
+            raise RuntimeError(f"unknown argument '{name}'. {suggest(name, valued | bare)}")
     toyblocks = [interpreter(), "-P", "-m", "toyblocks_ros"]
-    spell = [*toyblocks, "spell", *filter(None, [given["word"]])]
-    spell += [f"--{name}={given[name]}" for name in _OPTIONS if name != "word" and given[name]]
-    spell += [f"--{name.replace('_', '-')}" for name in _SWITCHES if given[name].lower() == "true"]
-    if "--in-process" in spell or given["workers"] not in ("", "1"):
+    values = {name: given[name] for name in valued if given[name]}
+    work = [*toyblocks, *verb, *filter(None, [values.pop("word", None)])]
+    work += [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
+    work += [f"--{name.replace('_', '-')}" for name in bare if given[name].lower() == "true"]
+    if "--in-process" in work or values.get("workers", "1") != "1":
         return [
             ExecuteProcess(
-                cmd=spell, output="screen", on_exit=lambda event, _: _check(event.returncode)
+                cmd=work, output="screen", on_exit=lambda event, _: _check(event.returncode)
             )
         ]
 
-    described = subprocess.run([*spell, "--describe"], stdout=subprocess.PIPE, check=False)
+    described = subprocess.run([*work, "--describe"], stdout=subprocess.PIPE, check=False)
     _check(described.returncode)
     graph = json.loads(described.stdout)
     stop, running = Stop(Path(graph["run"])), set(graph["nodes"])
@@ -89,9 +112,7 @@ def _start(context: Any) -> list[Any]:
         def on_exit(event: Any, context: Any) -> list[Any]:
             running.remove(name)
             if not running:
-                _check(
-                    subprocess.run([*toyblocks, "conclude", graph["run"]], check=False).returncode
-                )
+                _check(subprocess.run([*toyblocks, *ending, graph["run"]], check=False).returncode)
             if context.is_shutdown:
                 return []
             stop.blame_exit(name, event.returncode)

@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 
 from toyblocks_ros.graph import codec, topics
 from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.nodes.jobs import Job
 from toyblocks_ros.robot.faults import Fault
 
 # Reliable, and kept for late joiners, so that nothing hangs on when discovery ends.
@@ -49,21 +50,20 @@ class RosNode:
 class Link(RosNode):
     """`arrived` queues each topic's messages, and `pulses` each other node's word that it lives."""
 
-    def __init__(self, name: str, oracle: bool, ros_arguments: list[str]) -> None:
+    def __init__(self, name: str, job: Job, ros_arguments: list[str]) -> None:
         super().__init__(name, ros_arguments)
         self.name, ros = name, self.ros
         self._publishers = {
             topic: ros.create_publisher(ros_class(topic), topic.name, _QOS)
-            for topic in topics.ALL
-            if topic.publisher == name
+            for topic in topics.published_by(name)
         }
-        self.arrived = {topic: deque[Any]() for topic in topics.read_by(name, oracle)}
+        self.arrived = {topic: deque[Any]() for topic in topics.read_by(name, job.sees_truth)}
         for topic in self.arrived:
             ros.create_subscription(
                 ros_class(topic), topic.name, self._receiver(topic), _QOS, raw=True
             )
         self._pulse = ros.create_publisher(String, f"pulse/{name}", _QOS)
-        self.pulses = {other: deque[str]() for other in topics.NODES if other != name}
+        self.pulses = {other: deque[str]() for other in job.nodes if other != name}
         for other in self.pulses:
             ros.create_subscription(String, f"pulse/{other}", self._listener(other), _QOS)
         self._alarms = deque[Fault]()

@@ -13,9 +13,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from toyblocks_ros.errors import ToyblocksError
-from toyblocks_ros.graph import topics
+from toyblocks_ros.nodes.jobs import Job
 from toyblocks_ros.nodes.stopping import Stop
-from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import ROOT
 
 _LOCKS = ("_el", "_sl")  # The endings of a segment's exclusive and shared lock files.
@@ -52,8 +51,9 @@ def dds_environment() -> dict[str, str]:
     }
 
 
-def describe_graph(folder: Path, rig: Rig) -> Graph:
-    names = [*(["emulator"] if rig.kind == "emulated" else []), *topics.NODES]
+def describe_graph(job: Job) -> Graph:
+    folder, rig = job.folder, job.rig
+    names = [*(["emulator"] if rig.kind == "emulated" else []), *job.nodes]
     # Where time runs on, a reader that is stuck must not hold up whoever publishes.
     mode = "SYNCHRONOUS" if rig.kind == "twin" else "ASYNCHRONOUS"
     # -P keeps the working folder off the path, where a checkout would hide the package.

@@ -21,7 +21,7 @@ from toyblocks_ros.world.blocks import BlockSet
 
 _DEADLINE = 25.0  # Seconds for a tick, in which a level may compute.
 _LATE = 0.3  # Seconds after which a trajectory would start in the past.
-_SENT = [topic for topic in topics.ALL if topic.publisher == topics.POLICY]
+_SENT = topics.published_by(topics.POLICY)
 
 
 def _packed(mail: Mail) -> list[tuple[str, bytes]]:

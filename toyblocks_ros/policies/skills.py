@@ -152,12 +152,12 @@ class Skills:
     async def _grasp(self, holds: list[_Hold]) -> _Hold:
         mover, belief = self._mover, self._eyes.belief
         hold = await self._reach(holds, True, "the gripper has no room around the block")
-        await mover.fingers(0.0)
+        await self._cell.fingers(0.0)
         if self._cell.holding:
             belief.cubes = [cube for cube in belief.cubes if cube is not hold.grip.cube]
             mover.grip = hold.grip
         else:
-            await mover.fingers(hold.width)
+            await self._cell.fingers(hold.width)
         return hold
 
     async def _place(
@@ -176,9 +176,9 @@ class Skills:
         if self._cell.holding:
             belief.cubes = [*belief.cubes, hold.grip.cube]
         mover.grip = None
-        await mover.fingers(hold.width)
+        await self._cell.fingers(hold.width)
         await self._withdraw()
-        await mover.fingers(fr3.OPEN)
+        await self._cell.fingers(fr3.OPEN)
 
     async def _withdraw(self) -> None:
         """Straight up, as near out of sight as the arm reaches from here."""

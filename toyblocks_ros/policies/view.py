@@ -1,23 +1,17 @@
 """Showing a policy the view that it was trained on, and finding its points in the real image."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
-from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.calibration.format import Calibration, Mount
+from toyblocks_ros.calibration.format import Calibration, Mount, nominal
 from toyblocks_ros.policies.pictures import FRAME
 from toyblocks_ros.robot.rig import CameraName, upstream_intrinsics
-from toyblocks_ros.shipped import locate
 from toyblocks_ros.world.optics import Intrinsics
 
 
-@cache
 def training_mount(camera: CameraName) -> Mount:
-    mount: Mount = getattr(files.load(locate("calibration", "twin"), Calibration), camera)
-    return mount
+    return nominal().mount(camera)
 
 
 class PolicyView:
@@ -30,7 +24,7 @@ class PolicyView:
         self._size = lens.width, lens.height
         self._to_frame = _scaling(self._size, FRAME)
         if warped:
-            turn = training_mount(camera).pose.T[:3, :3] @ getattr(calibration, camera).pose[:3, :3]
+            turn = training_mount(camera).pose.T[:3, :3] @ calibration.mount(camera).pose[:3, :3]
             trained = upstream_intrinsics(camera, FRAME[0]).matrix
             self._to_frame = trained @ turn @ np.linalg.inv(lens.matrix)
 

@@ -9,19 +9,22 @@ from scipy.spatial import ConvexHull
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import GRIPPER, OBSTACLE, finger_joints, probing_spec
+from toyblocks_ros.robot.model import GRIPPER, OBSTACLE, finger_joints, geom_points, probing_spec
 from toyblocks_ros.robot.rig import GuardSettings
-from toyblocks_ros.world.table import CORNERS, Table
+from toyblocks_ros.world.table import Table
 
 # A target may be this far under the table: the gains are soft, and pressing takes a target that is.
-_GIVE = 0.005
+GIVE = 0.005
 _TABLE, _WALLS = 8, 16  # Contact bits for the held block.
 
 
 class Envelope:
     """It binds the links from the third on, the gripper, the wrist camera and a held block."""
 
-    def __init__(self, table: Table, settings: GuardSettings, edge: float) -> None:
+    def __init__(
+        self, table: Table, settings: GuardSettings, edge: float, carried: Array | None = None
+    ) -> None:
+        """`carried` are points, in the gripper base's frame, around a large thing that it holds."""
         spec = probing_spec()
 
         def add(name: str, bits: int, **shape: object) -> None:
@@ -39,7 +42,7 @@ class Envelope:
                 quat=turn,
             )
 
-        wall("the table", _TABLE, np.eye(3)[2], table.height - _GIVE)
+        wall("the table", _TABLE, np.eye(3)[2], table.height - GIVE)
         for axis, direction in zip("xyz", np.eye(3), strict=True):
             for sign, place in zip((1, -1), getattr(settings.workspace, axis), strict=True):
                 wall(f"the workspace's side at {axis} = {place}", _WALLS, sign * direction, place)
@@ -58,13 +61,15 @@ class Envelope:
         for geom in spec.geoms:
             if geom.parent.name.startswith(GRIPPER) and geom.parent.name != gripper.name:
                 geom.contype = geom.conaffinity = 0
-        spec.add_mesh(name="swept", uservert=(_swept_gripper() - gripper.pos).ravel())
-        gripper.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_MESH,
-            meshname="swept",
-            contype=like.contype,
-            conaffinity=like.conaffinity,
-        )
+        for name, points in (("swept", _swept_gripper()), ("carried", carried)):
+            if points is not None:
+                spec.add_mesh(name=name, uservert=(points - gripper.pos).ravel())
+                gripper.add_geom(
+                    type=mujoco.mjtGeom.mjGEOM_MESH,
+                    meshname=name,
+                    contype=like.contype,
+                    conaffinity=like.conaffinity,
+                )
         pinch = fr3.PINCH - gripper.pos[2]
         # How a block lies in the fingers is not known. The ball inside it must stay over the table,
         # and the ball around it clear of all else.
@@ -115,11 +120,7 @@ def _swept_gripper() -> Array:
     for width in np.linspace(0, fr3.OPEN, 9):
         data.qpos[7:] = finger_joints(width)
         mujoco.mj_kinematics(model, data)
-        for geom in np.flatnonzero(model.geom_bodyid >= model.body(f"{GRIPPER}base").id):
-            local = 2 * CORNERS * model.geom_size[geom]
-            if (mesh := model.geom_dataid[geom]) >= 0:
-                local = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-            placed = local @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
-            points.append((placed - base.xpos) @ base.xmat.reshape(3, 3))
+        for geom in np.flatnonzero(model.geom_bodyid >= model.body(f"{GRIPPER}base").id).tolist():
+            points.append((geom_points(model, data, geom) - base.xpos) @ base.xmat.reshape(3, 3))
     cloud = np.vstack(points)
     return cloud[ConvexHull(cloud).vertices]

@@ -90,9 +90,6 @@ class Guard:
         lag, pace, self._goal = self._goal - arm, (goal - self._goal) / fr3.DT, goal
         catching_up = _stoppable(np.abs(lag))
         speed = pace + limited("acceleration", lag / fr3.DT, -catching_up, catching_up)
-        # Targets may end in mid-motion. Braking only then would carry the arm past them all.
-        least, most = ahead[:, :7].min(axis=0), ahead[:, :7].max(axis=0)
-        speed = limited("acceleration", speed, -_stoppable(arm - least), _stoppable(most - arm))
         # Likewise pull ahead of the real arm no faster than can be braked short of the step bound.
         moving = measured.velocity[:7]
         lead, room = arm + moving * fr3.DT - measured.position[:7], _EASING * MAX_STEP
@@ -100,6 +97,9 @@ class Guard:
             "step", speed, moving - _stoppable(room + lead), moving + _stoppable(room - lead)
         )
         speed = limited("speed", speed, -self.speed * fr3.MAX_SPEED, self.speed * fr3.MAX_SPEED)
+        # Targets may end in mid-motion. Braking only then would carry the arm past them all.
+        least, most = ahead[:, :7].min(axis=0), ahead[:, :7].max(axis=0)
+        speed = limited("acceleration", speed, -_stoppable(arm - least), _stoppable(most - arm))
         ends = -_near_the_end(arm - fr3.LOWER), _near_the_end(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)
         speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import BULK, robot_spec
+from toyblocks_ros.robot.model import BULK, finger_joints, geom_points, robot_spec
 
 # Joint 3 keeps its angle, so that a pose has one nearby solution and the elbow never drifts.
 _FREE = np.array([0, 1, 3, 4, 5, 6])
@@ -37,6 +37,21 @@ class Kinematics:
         pose[:3, :3] = self._data.site_xmat[self._site].reshape(3, 3)
         pose[:3, 3] = self._data.site_xpos[self._site]
         return pose
+
+    def axes(self, arm: Array) -> Array:
+        """Each arm joint's axis (7, 6) in the base: a point on it, and its direction."""
+        self.forward(arm)
+        return np.hstack([self._data.xanchor[:7], self._data.xaxis[:7]])
+
+    def parts(self, joints: Array) -> list[tuple[str, Array]]:
+        """Each solid part at the eight joints: its body's name, and points whose hull it is."""
+        self._data.qpos[7:] = finger_joints(joints[7])
+        self.forward(joints)
+        model = self._model
+        return [
+            (model.body(model.geom_bodyid[geom]).name, geom_points(model, self._data, geom))
+            for geom in np.flatnonzero(model.geom_contype).tolist()
+        ]
 
     def along(self, arm: Array, distance: float) -> Array:
         """The point on the gripper's axis at a distance from its base."""

@@ -22,6 +22,26 @@ def upstream_intrinsics(camera: CameraName, width: int) -> Intrinsics:
     return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
+class Bump(files.Entry):
+    """From a scene on, a camera is moved along and turned about its own axes."""
+
+    camera: Annotated[CameraName, files.AnyCase]
+    shift: tuple[float, float, float] = (0, 0, 0)
+    turn_deg: tuple[float, float, float] = (0, 0, 0)
+    scene: int = 1
+
+
+class Hidden(files.Entry):
+    """A twin that has to be calibrated: its cameras stay where `seed` puts them, whatever the
+    calibration file says."""
+
+    seed: int = Field(ge=0)
+    joint_offset_deg: float = Field(0, ge=0, le=1)
+    late_stamps: float = Field(0, ge=0, le=0.04)
+    table_height: float | None = Field(None, ge=-0.2, le=0.2)
+    bump: Bump | None = None
+
+
 class TwinSettings(files.Entry):
     """How far the twin is from ideal. A scale of 1 is a typical rig, and 0 is perfect."""
 
@@ -33,6 +53,7 @@ class TwinSettings(files.Entry):
     camera_latency: float = Field(0.08, ge=0.04, le=1)
     missed_grasps: int = Field(0, ge=0)
     dropped_blocks: int = Field(0, ge=0)
+    hidden: Hidden | None = None
 
 
 class Region(files.Entry):
@@ -121,6 +142,7 @@ class Rig(files.Entry):
     kind: Annotated[Literal["twin", "emulated", "real"], files.AnyCase]
     devices: Devices | None = None
     calibration: str = "twin"
+    check_drift: bool = True
     table: Table = Table()
     guard: GuardSettings = GuardSettings()
     image_width: int = Field(1280, ge=640, le=1920, multiple_of=32)
@@ -141,6 +163,15 @@ class Rig(files.Entry):
     def simulated(self) -> bool:
         """Whether a stage lays out the blocks and knows the truth."""
         return self.devices is None or self.devices.emulator is not None
+
+    @property
+    def hidden(self) -> Hidden | None:
+        return self.twin.hidden if self.simulated else None
+
+    @property
+    def true_table(self) -> Table:
+        """The table that a simulated rig is built with."""
+        return self.table.at(self.hidden.table_height if self.hidden else None)
 
     @property
     def description(self) -> str:

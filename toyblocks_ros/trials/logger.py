@@ -1,6 +1,7 @@
 """The trial logger: lays out each scene, hands the arm to the policy, judges and records."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from toyblocks_ros.errors import ToyblocksError
@@ -14,6 +15,7 @@ from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import Fault, RigFault
+from toyblocks_ros.trials.drift_check import DriftCheck
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.judge import Judge
 from toyblocks_ros.trials.operator import Terminal
@@ -21,7 +23,6 @@ from toyblocks_ros.trials.recording import Recording
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import REHEARSAL, Trial
 from toyblocks_ros.trials.steward import Steward
-from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.rules import Rules
 
 _SETTLE = 0.5  # Seconds from the arm's stop to the state that counts.
@@ -42,6 +43,7 @@ class TrialLogger:
         mover = Mover(self._cell, run.area, run.envelope())
         self._eyes = Eyes(self._cell, mover, run.blocks, run.area)
         self._steward = Steward(self._cell, mover, run.setup, terminal)
+        self._drift = DriftCheck(run, self._cell)
         self._task = self._run_all(list(trials))
         self._open: Recording | None = None
         self._fatal: RigFault | None = None
@@ -123,6 +125,8 @@ class TrialLogger:
             await next_tick()
             if verdict.finished:
                 return verdict
+            if verdict.cause == "camera_moved" and self._run.rig.kind != "real":
+                raise ToyblocksError(verdict.detail)  # Nobody is there to put it back.
             if (faults := faults + (verdict.outcome == "rig_fault")) == _TRIES:
                 raise ToyblocksError(
                     f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
@@ -133,7 +137,8 @@ class TrialLogger:
         scene, speed = setup.scenes[trial.scene], setup.speed_of(trial)
         word, cubes = run.blocks.word(scene.word), scene.lay_out(run.blocks, run.area)
         rules = Rules(word, run.blocks, run.area.table.height)
-        first = await self._lay_out(recording.name, trial, cubes) if setup.rig.simulated else None
+        first = await self._lay_out(recording.name, trial) if setup.rig.simulated else None
+        await steward.watched(self._drift.check())
         judge = Judge(self._eyes, rules)
         by_camera = setup.judge == "camera" and not setup.dry_run
         await steward.watched(judge.note_start(cubes) if by_camera else cell.observe("front"))
@@ -164,8 +169,12 @@ class TrialLogger:
         await steward.request("stop", f"{recording.name}/end")
         return result | {"outcome": outcome, "cause": cause}
 
-    async def _lay_out(self, name: str, trial: Trial, cubes: list[Cube]) -> Truth:
-        cell, poses = self._cell, [BlockPose.of(cube) for cube in cubes]
+    async def _lay_out(self, name: str, trial: Trial) -> Truth:
+        cell, run = self._cell, self._run
+        real = replace(run.area, table=run.rig.true_table)
+        poses = [
+            BlockPose.of(cube) for cube in run.setup.scenes[trial.scene].lay_out(run.blocks, real)
+        ]
         request = LayOut(id=name, stamp=cell.now, seed=[self._run.setup.seed, *trial], blocks=poses)
         cell.outbox.put(topics.LAY_OUT, request)
         return await cell.reply(topics.TRUTH, lambda truth: truth.id == name)

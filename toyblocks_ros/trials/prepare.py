@@ -4,8 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +45,8 @@ class Options:
     dry_run: bool = False
 
 
+_SAME_TABLE = 0.01
+
 Probe = Callable[[Rig], Intrinsics]
 
 
@@ -63,10 +63,17 @@ def load_rig(name: str) -> tuple[Rig, Calibration]:
 def load_calibration(rig: Rig, path: Path) -> Calibration:
     """The calibration that the rig file at `path` names."""
     try:
-        calibration = locate("calibration", rig.calibration, beside=path.parent)
+        source = locate("calibration", rig.calibration, beside=path.parent)
     except InputError as error:
-        raise InputError(f"{path}, {error}") from None
-    return files.load(calibration, Calibration)
+        raise InputError(f"{path}, {error} `toyblocks calibrate run` makes one.") from None
+    calibration = files.load(source, Calibration)
+    measured = rig.table.at(calibration.table_height).height
+    if abs(measured - rig.table.height) > _SAME_TABLE:
+        raise InputError(
+            f"{path} has the table at height {rig.table.height}, but {source} found it at "
+            f"{measured:.3f}. Correct `table`, or the board's `thickness_m` and calibrate again."
+        )
+    return calibration
 
 
 def prepare(options: Options, probe: Probe = _nominal) -> Run:
@@ -79,8 +86,13 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     earlier = Run(options.out.resolve()) if options.resume and options.out else None
     setup, packed = _setup(options, earlier, probe)
     if earlier is None:
-        return Run.create((options.out or _new_folder()).resolve(), setup, packed)
-    if changed := [key for key, value in setup if value != getattr(earlier.setup, key)]:
+        return Run.create((options.out or files.dated("runs")).resolve(), setup, packed)
+    may_change = ("calibration", "earlier_calibrations")
+    if changed := [
+        key
+        for key, value in setup
+        if key not in may_change and value != getattr(earlier.setup, key)
+    ]:
         fix = "Resume with what it began with, or start a new run."
         if "code_version" in changed:
             fix = f"Resume it with the code that it began with, {earlier.setup.code_version}."
@@ -90,6 +102,8 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
         raise InputError(f"{earlier.folder / 'run.json'}: the run began with other {names}. {fix}")
     with earlier.claimed():
         earlier.mend("the run was killed")
+        if setup.calibration != earlier.calibration:
+            return earlier.recalibrated(setup.calibration)
     return earlier
 
 
@@ -180,9 +194,3 @@ def _chosen(scenes: dict[int, Scene], only: str | None) -> dict[int, Scene]:
             )
         numbers.update(range(first, last + 1))
     return {number: scene for number, scene in scenes.items() if number in numbers}
-
-
-def _new_folder() -> Path:
-    stem = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"
-    names = (Path(stem if number == 1 else f"{stem}_{number}") for number in count(1))
-    return next(name for name in names if not name.exists())

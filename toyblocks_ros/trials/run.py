@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from toyblocks_ros import files
+from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Verdict
@@ -24,10 +26,14 @@ from toyblocks_ros.world.table import WorkArea
 if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
 
+LANDMARKS = "landmarks.json"
 _LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)_try\d+\.mcap")
 
 
 class Run:
+    nodes: tuple[str, ...] = topics.NODES
+    board = None
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         path = folder / "run.json"
@@ -40,20 +46,12 @@ class Run:
             raise InputError(
                 f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
             ) from None
+        self.rig, self.calibration = self.setup.rig, self.setup.calibration
+        self.sees_truth, self.dry_run = self.setup.policy.sees_truth, self.setup.dry_run
 
     @classmethod
     def create(cls, folder: Path, setup: Setup, packed_blocks: bytes) -> "Run":
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            raise InputError(
-                f"--out: {folder} already exists. "
-                "Name a new folder, or add --resume to go on with it."
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"--out: cannot create {folder} ({error.strerror}). Name another folder."
-            ) from None
+        files.new_folder(folder, ", or add --resume to go on with it")
         (folder / "blocks.zip").write_bytes(packed_blocks)
         (folder / "trials.jsonl").touch()
         (folder / "regrades.jsonl").touch()
@@ -75,7 +73,19 @@ class Run:
             Envelope,
         )  # It loads MuJoCo, which a refusal spares.
 
-        return Envelope(self.setup.rig.table, self.setup.rig.guard, self.blocks.edge)
+        return Envelope(self.area.table, self.setup.rig.guard, self.blocks.edge)
+
+    def recalibrated(self, calibration: Calibration) -> "Run":
+        """Go on with another calibration. Each log holds the one that its trial ran with."""
+        earlier = [*self.setup.earlier_calibrations, self.calibration]
+        setup = self.setup.model_copy(
+            update={"calibration": calibration, "earlier_calibrations": earlier}
+        )
+        draft = self.folder / "run.draft"
+        draft.write_text(setup.model_dump_json(indent=1), encoding="utf-8")
+        draft.replace(self.folder / "run.json")
+        (self.folder / LANDMARKS).unlink(missing_ok=True)
+        return Run(self.folder)
 
     def reserve_space(self) -> None:
         """Hold back enough of the disk to say, once it is full, that it is."""

@@ -43,6 +43,7 @@ class Setup(BaseModel):
     code_version: str = Field(default_factory=code_version)
     rig: Rig
     calibration: Calibration
+    earlier_calibrations: list[Calibration] = []
     front_camera: Intrinsics
     policy: Card
     policy_digest: str
@@ -78,7 +79,7 @@ class Setup(BaseModel):
 
         rig = self.rig
         area = work_area(rig, self.calibration, blocks.edge, self.front_camera)
-        envelope = Envelope(rig.table, rig.guard, blocks.edge)
+        envelope = Envelope(area.table, rig.guard, blocks.edge)
         lockstep = rig.kind == "twin"
         return PolicyServer(
             self.policy, models, blocks, area, envelope, self.calibration, self.seed, lockstep
@@ -88,4 +89,5 @@ class Setup(BaseModel):
 def work_area(
     rig: Rig, calibration: Calibration, edge: float, front: Intrinsics | None = None
 ) -> WorkArea:
-    return WorkArea(rig.table, View(front or rig.intrinsics("front"), calibration.front.pose), edge)
+    view = View(front or rig.intrinsics("front"), calibration.front.pose)
+    return WorkArea(rig.table.at(calibration.table_height), view, edge)

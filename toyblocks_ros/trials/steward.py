@@ -1,81 +1,33 @@
-"""Looking after the rig for the trial logger: leases, faults, arming, homing and laying out."""
+"""Getting the rig ready for each trial: armed, at home, and with the blocks laid out."""
 
-from collections.abc import Coroutine
 from contextlib import suppress
 from itertools import count
-from typing import Any, Literal, TypeVar
 
 from toyblocks_ros.errors import ToyblocksError
-from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
-from toyblocks_ros.graph.messages import LeaseRequest
-from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.faults import DISARMED, Fault, RigFault
+from toyblocks_ros.robot.faults import RigFault
+from toyblocks_ros.trials.lease import Leaseholder
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.setup import SLOW, Setup
 from toyblocks_ros.world.scenes import Scene
 
-T = TypeVar("T")
 
-_RECOVERY = 20.0  # Seconds that one try may take; activating the gripper is the slow part.
-_UNATTENDED_TRIES = 20
-
-
-class Steward:
+class Steward(Leaseholder):
     def __init__(self, cell: Cell, mover: Mover, setup: Setup, terminal: Terminal | None) -> None:
-        self._cell, self._mover, self._setup = cell, mover, setup
-        self._operator = terminal if setup.rig.kind == "real" else None
-        self._requests = count(1)
-
-    @property
-    def fault(self) -> Fault | None:
-        return self._cell.latest(topics.CONTROL_STATUS).fault
-
-    def send(self, action: Literal["take", "stop", "recover"], name: str, **fields: Any) -> str:
-        cell = self._cell
-        cell.outbox.put(
-            topics.LEASE, LeaseRequest(id=name, stamp=cell.now, action=action, **fields)
-        )
-        return name
-
-    async def request(
-        self, action: Literal["take", "stop", "recover"], name: str = "", **fields: Any
-    ) -> None:
-        """Ask the control node, and wait for its answer."""
-        cell, name = self._cell, name or f"{action}/{next(self._requests)}"
-        cell.lease, cell.speed = self.send(action, name, **fields), fields.get("speed", 1.0)
-        await cell.reply(topics.CONTROL_STATUS, lambda status: status.id == name, _RECOVERY)
-
-    async def watched(self, work: Coroutine[Any, Any, T]) -> T:
-        """Do some work, unless a fault or the operator's key stops the arm first."""
-        try:
-            while not (fault := self.fault):
-                try:
-                    work.send(None)
-                except StopIteration as end:
-                    result: T = end.value
-                    return result
-                if self._operator and self._operator.key():
-                    self.send(
-                        "stop",
-                        "key",
-                        fault=Fault(cause="operator_stop", detail="a key was pressed"),
-                    )
-                await next_tick()
-            raise RigFault(fault.cause, fault.detail)
-        finally:
-            work.close()
+        super().__init__(cell, terminal if setup.rig.kind == "real" else None)
+        self._mover, self._setup = mover, setup
 
     async def ready(self, scene: Scene) -> None:
         """Leave the rig armed, the arm at home, and the blocks in place if a person lays them."""
-        cell, setup = self._cell, self._setup
-        await cell.reply(topics.JOINT_COMMANDS, lambda _: True, _RECOVERY)
-        await cell.reply(topics.CONTROL_STATUS, lambda _: True, _RECOVERY)
+        setup = self._setup
+        await self.connected()
         for tries in count(1):
             with suppress(RigFault):  # The fault is latched, and the next round deals with it.
-                just_armed = await self._arm(again=tries > 1)
+                just_armed = await self.arm("and then takes the arm home slowly", again=tries > 1)
+                if setup.dry_run and not just_armed:
+                    await self.request("recover")
                 if setup.rig.kind != "twin" and not setup.dry_run:
                     await self._go_home(just_armed)
                 if self._operator and self.fault is None:
@@ -84,26 +36,7 @@ class Steward:
                     )
                 if self.fault is None:
                     return
-            if tries >= _UNATTENDED_TRIES and not self._operator:
-                raise ToyblocksError(
-                    f"the rig cannot be armed: {self.fault.detail if self.fault else 'no answer'}"
-                )
-            await cell.sleep(1.0)
-
-    async def _arm(self, again: bool) -> bool:
-        """Only the operator arms a real rig: at the start, and again after every fault."""
-        fault = self.fault
-        if fault and self._operator:
-            why = f"{'Still stopped' if again else 'Stopped'} ({fault.cause}): {fault.detail}"
-            await self._operator.ask(
-                f"{'The rig is not armed' if fault == DISARMED else why}\n"
-                "Arming may open and close the gripper, and then takes the arm home slowly.\n"
-                "Stand clear, with the user stop in hand, and press A to arm. Ctrl-C ends the run.",
-                keys="a",
-            )
-        if fault or self._setup.dry_run:
-            await self.request("recover")
-        return fault is not None
+            await self.pause_after(tries)
 
     async def _go_home(self, just_armed: bool) -> None:
         cell, mover, setup = self._cell, self._mover, self._setup
@@ -115,11 +48,11 @@ class Steward:
             await operator.ask(
                 "Take hold of any block in the gripper, then press Enter to open it."
             )
-            await self.watched(mover.fingers(fr3.OPEN))
+            await self.watched(cell.fingers(fr3.OPEN))
             near = True
         if operator and near:
             await operator.ask("Stand clear, then press Enter to send the arm home.")
-        await self.watched(mover.fingers(fr3.OPEN))
+        await self.watched(cell.fingers(fr3.OPEN))
         if not await self.watched(mover.go_home([])):
             raise ToyblocksError("the arm has no safe way home. Hand-guide it over the table")
         await self.request("stop")

@@ -11,6 +11,7 @@ from toyblocks_ros.graph.messages import Truth
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import VIDEO_WIDTH, Frame
 from toyblocks_ros.robot.rig import CAMERAS, CameraName, Rig
+from toyblocks_ros.twin.hidden import true_pose
 from toyblocks_ros.twin.noise import SENSORS, noisy_colour, noisy_depth
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.optics import Intrinsics, View, transform
@@ -56,7 +57,8 @@ class TwinCamera:
         rng = np.random.default_rng([*truth.seed, 4, CAMERAS.index(self._name), truth.age])
         colour = noisy_colour(colour, rng, settings.colour_noise)
         depth = noisy_depth(depth, rng, SENSORS[self._name], settings.depth_noise)
-        return Frame(truth.stamp, lens, colour, depth)
+        late = round(self._rig.hidden.late_stamps * fr3.SECOND) if self._rig.hidden else 0
+        return Frame(truth.stamp + late, lens, colour, depth)
 
     def _exposed(self, now: int) -> Truth | None:
         """The newest state whose frame has had time to arrive."""
@@ -64,7 +66,11 @@ class TwinCamera:
         return next((truth for truth in reversed(self._states) if truth.stamp <= newest), None)
 
     def _view(self, truth: Truth, lens: Intrinsics) -> View:
-        """Where the camera really is: off its calibration in a direction drawn for the trial."""
+        """Where the camera really is: hidden, or off its calibration as drawn for the trial."""
+        if hidden := self._rig.hidden:
+            scene = truth.seed[1] if len(truth.seed) > 1 else 0
+            mount, hand = true_pose(hidden, self._name, scene), self._renderer.pose(truth)
+            return View(lens, mount if self._name == "front" else hand @ mount)
         rng = np.random.default_rng([*truth.seed, 3, CAMERAS.index(self._name)])
         directions = rng.standard_normal((2, 3))
         shift, turn = (

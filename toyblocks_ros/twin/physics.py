@@ -98,10 +98,11 @@ class Physics:
             gripper_width=self.gripper.read()[0],
             blocks=[BlockPose(label=block.label, position=p, rotation=r) for block, p, r in poses],
             moving=(speeds >= (rules.MAX_SPEED, rules.MAX_SPIN)).any(axis=1).tolist(),
+            board=self._layout.board,
         )
 
     def _build(self, rng: np.random.Generator) -> mujoco.MjModel:
-        spec = room_spec(self._rig.table)
+        spec = room_spec(self._rig.true_table)
         spec.option.timestep = 0.001 if self._emulated else TIMESTEP
         spec.compiler.discardvisual = True
         for body in spec.bodies[1:]:

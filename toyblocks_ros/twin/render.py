@@ -5,10 +5,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.arrays import Array
+from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.messages import Truth
 from toyblocks_ros.robot.model import BULK, VISIBLE
 from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.twin.board import add_board
 from toyblocks_ros.twin.room import ROBOT_POSITIONS, room_spec
 from toyblocks_ros.world.blocks import FACE_PIXELS, BlockSet
 from toyblocks_ros.world.optics import View
@@ -20,10 +22,13 @@ _HIDDEN = 5  # A geom group that is not drawn.
 
 
 class Renderer:
-    def __init__(self, rig: Rig, blocks: BlockSet) -> None:
+    def __init__(self, rig: Rig, blocks: BlockSet, board: Board | None = None) -> None:
         self._appearance = rig.twin.appearance
-        spec = room_spec(rig.table)
+        spec = room_spec(rig.true_table)
         self._add_blocks(spec, blocks)
+        self._has_board = board is not None
+        if board:
+            add_board(spec, board)
         for name in BULK:
             geom = spec.geom(name)
             geom.group, geom.material, geom.rgba = VISIBLE, "", (0.92, 0.92, 0.9, 1)
@@ -88,7 +93,7 @@ class Renderer:
             self._seed = truth.seed
             self._dress(np.random.default_rng([*truth.seed, 2]))
         data.qpos[:ROBOT_POSITIONS] = truth.robot
-        groups = model.geom_group[-len(self._labels) :]
+        groups = model.geom_group[: model.ngeom - self._has_board][-len(self._labels) :]
         groups[:] = _HIDDEN
         for block in truth.blocks:
             slot = self._labels.index(block.label)
@@ -99,6 +104,15 @@ class Renderer:
         mujoco.mj_kinematics(model, data)
         site, pose = data.site("gripper_base"), np.eye(4)
         pose[:3, :3], pose[:3, 3] = site.xmat.reshape(3, 3), site.xpos
+        if self._has_board:
+            model.geom_group[-1] = VISIBLE if truth.board else _HIDDEN
+        if self._has_board and truth.board:
+            placed = (pose if truth.board.held else np.eye(4)) @ np.reshape(
+                truth.board.pose, (4, 4)
+            )
+            data.mocap_pos[-1] = placed[:3, 3]
+            mujoco.mju_mat2Quat(data.mocap_quat[-1], placed[:3, :3].ravel())
+            mujoco.mj_kinematics(model, data)
         return pose
 
     def _dress(self, rng: np.random.Generator) -> None:

@@ -34,6 +34,10 @@ class Table(Entry):
             raise ValueError("x and y are each [lowest, highest] in metres, 0.1 to 2 apart.")
         return self
 
+    def at(self, height: float | None) -> Self:
+        """The same table at another height, if one is given."""
+        return self if height is None else self.model_copy(update={"height": height})
+
     def holds(self, x: Array | float, y: Array | float, inset: float = 0.0) -> Array:
         """Whether points lie over the table, at least `inset` from its edges."""
         return np.asarray(

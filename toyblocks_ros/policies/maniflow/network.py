@@ -121,7 +121,7 @@ class Network(nn.Module):
         super().__init__()
         self.config, width = config, config.n_emb
         self.vision, self.language_encoder = CLIPVisionModel(vision), T5EncoderModel(language)
-        self.vision.post_layernorm = nn.Identity()  # type: ignore[assignment]
+        self.vision.post_layernorm = nn.Identity()
         self.img_mean, self.img_std = (
             nn.Buffer(torch.zeros(3, 1, 1)),
             nn.Buffer(torch.ones(3, 1, 1)),

@@ -7,6 +7,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 
+from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.drivers.realsense import RealSenseCamera
 from toyblocks_ros.robot import fr3
@@ -18,6 +19,8 @@ from toyblocks_ros.twin.emulator.link import Link
 from toyblocks_ros.twin.emulator.software_device import SoftwareDevice
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.blocks import BlockSet
+
+Scenery = tuple[Calibration, BlockSet, Board | None]
 
 PERIOD = 2 * fr3.TICK
 _MODELS = {"front": ("Emulated D435", 0.001), "wrist": ("Emulated D405", 0.0001)}
@@ -32,8 +35,7 @@ class EmulatedCamera(RealSenseCamera):
         name: CameraName,
         settings: CameraSettings,
         rig: Rig,
-        calibration: Calibration,
-        blocks: BlockSet,
+        scene: Scenery,
         link: Link,
     ) -> None:
         self._name, self._link = name, link
@@ -43,9 +45,7 @@ class EmulatedCamera(RealSenseCamera):
         self._wanted = False
         super().__init__(settings, rig.image_width, link, self._device.context)
         self._failure: Exception | None = None
-        self._feeder = threading.Thread(
-            target=self._feed, args=(rig, calibration, blocks), daemon=True
-        )
+        self._feeder = threading.Thread(target=self._feed, args=(rig, *scene), daemon=True)
         self._feeder.start()
 
     def capture(self, now: int, after: int) -> Frame | None:
@@ -67,9 +67,11 @@ class EmulatedCamera(RealSenseCamera):
     def _silence(self) -> str:
         return str(self._failure or super()._silence())
 
-    def _feed(self, rig: Rig, calibration: Calibration, blocks: BlockSet) -> None:
+    def _feed(
+        self, rig: Rig, calibration: Calibration, blocks: BlockSet, board: Board | None
+    ) -> None:
         try:
-            with closing(Renderer(rig, blocks)) as renderer:
+            with closing(Renderer(rig, blocks, board)) as renderer:
                 self._stream(TwinCamera(self._name, rig, calibration, renderer))
         except Exception as error:
             self._failure = error

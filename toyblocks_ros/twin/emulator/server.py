@@ -75,7 +75,9 @@ class Emulator:
     def _touching(self) -> np.ndarray:
         """The joints with the fingertips on the middle of the table."""
         height = (
-            self._rig.table.height + fr3.fingertips(self._physics.gripper.read()[0]) - fr3.PINCH
+            self._rig.true_table.height
+            + fr3.fingertips(self._physics.gripper.read()[0])
+            - fr3.PINCH
         )
         joints = Kinematics().inverse(
             gripper_bases(np.array([[0.35, 0, height, 0, 0, 0]]))[0], fr3.HOME

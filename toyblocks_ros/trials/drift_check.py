@@ -1,0 +1,53 @@
+"""Making sure, before a trial, that the cameras are where the calibration has them."""
+
+import json
+import os
+
+import numpy as np
+
+from toyblocks_ros.calibration import drift
+from toyblocks_ros.graph.cell import Cell
+from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.faults import RigFault
+from toyblocks_ros.robot.rig import CAMERAS
+from toyblocks_ros.trials.run import LANDMARKS, Run
+
+_OPEN = fr3.OPEN - 0.003
+
+
+class DriftCheck:
+    """A calibration with no landmarks, such as an imported one, is held to the first trial."""
+
+    def __init__(self, run: Run, cell: Cell) -> None:
+        self._run, self._cell, self._path = run, cell, run.folder / LANDMARKS
+        # A plain twin draws its cameras' error anew for each trial.
+        steady = not run.rig.simulated or run.rig.hidden is not None
+        self._wanted = run.rig.check_drift and steady and not run.dry_run
+
+    async def check(self) -> None:
+        if not self._wanted:
+            return
+        cell = self._cell
+        own = json.loads(self._path.read_text())["cameras"] if self._path.exists() else {}
+        asked = cell.ask(*CAMERAS)
+        for camera in CAMERAS:
+            sight = await cell.sight(camera, asked)
+            if camera == "wrist" and sight.joints[7] < _OPEN:
+                continue
+            if landmarks := cell.calibration.mount(camera).landmarks or own.get(camera):
+                moved = drift.movement(np.array(landmarks), sight.colour, sight.view.intrinsics)
+                if moved.problem:
+                    raise RigFault(
+                        "camera_moved",
+                        f"the {camera} camera {moved.problem}. Put it back, or run "
+                        "`toyblocks calibrate run` and resume with --rig",
+                    )
+            else:
+                table = self._run.area.table
+                found = drift.find_landmarks(
+                    camera, [sight.colour], sight.view, sight.joints, table
+                )
+                own[camera] = found.tolist()
+                draft = self._path.with_suffix(f".{os.getpid()}")
+                draft.write_text(json.dumps({"version": 1, "cameras": own}))
+                draft.replace(self._path)
