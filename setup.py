@@ -49,7 +49,7 @@ setup(
         "msgpack>=1.0.5",
         "mujoco>=3.14,<5",
         "numpy>=2",
-        "opencv-python-headless>=4.10",
+        "opencv-python-headless>=4.14",  # Earlier ones put ChArUco corners half a pixel off.
         "pillow>=11",
         "pydantic>=2.9",
         "pyyaml>=6",
