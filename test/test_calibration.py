@@ -189,6 +189,8 @@ def inverted(rows):
         (scaled([7, 8, 9], 1.06), "square size"),
         (scaled([7, 8, 9], 0.5), "square size"),
         (inverted, "inverted"),
+        (lambda rows: inverted(np.roll(inverted(np.roll(rows, 7, 1)), 7, 1)), "inverted"),
+        (scaled([7, 8, 9], 2), "square size"),
         (
             lambda rows: rows[:, [0, 1, 2, 6, 3, 4, 5, *range(7, 14)]],
             "robot's quaternions seem to have w first",
@@ -412,6 +414,15 @@ def test_easy_handeye2s_files_are_read(tmp_path):
         camera,
         atol=0.003,
     )
+
+    wrist = made_up(5, "wrist")[0]
+    samples = [
+        {"robot": message(hand), "tracking": message(board)}
+        for hand, board in zip(wrist.hands, wrist.boards, strict=True)
+    ]
+    (tmp_path / "a.samples").write_text(yaml.safe_dump({"samples": samples}))
+    with pytest.raises(InputError, match="Check --mount"):
+        solve_one(tmp_path / "a.samples", "fixed", NOTHING)
 
     def calib(child):
         frames = {

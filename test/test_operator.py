@@ -15,6 +15,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.log import read_log
 from toyblocks_ros.world.optics import Intrinsics
 
@@ -258,9 +259,13 @@ def test_a_rig_that_cannot_work_is_refused_before_any_connection(
     assert not (toyblocks.folder / "run").exists()
 
 
-def test_a_sweep_waits_for_its_operator_and_a_key_stops_it(toyblocks, emulator, terminal):
+def test_a_sweep_waits_for_its_operator_and_a_key_stops_it(
+    toyblocks, emulator, terminal, monkeypatch
+):
     rig = yaml.safe_load((toyblocks.folder / "emulator.yaml").read_text())
     toyblocks.write("lab.yaml", yaml.safe_dump(rig | {"calibration": "lab_cameras.yaml"}))
+    monkeypatch.setenv("XDG_STATE_HOME", toyblocks.environment["XDG_STATE_HOME"])
+    FirstUse(touched_height=0.01).save(files.load(toyblocks.folder / "lab.yaml", Rig))
     before, sweep = (
         joints(emulator),
         terminal("calibrate", "run", "--rig", "lab.yaml", "--out", "sweep"),

@@ -22,11 +22,11 @@ from toyblocks_ros.twin.physics import Physics
 NOTHING = CalibrationFile(version=1)
 
 
-def swept(folder, board_in, **hidden):
+def swept(folder, board_in, board="default", **hidden):
     """The sweep, its calibration, and the lowest that the hand or a held board truly came."""
     rig = folder / "hidden.yaml"
     rig.write_text(json.dumps({"version": 1, "kind": "twin", "twin": {"hidden": hidden}}))
-    job = Sweep.create(folder / "sweep", plan_for(str(rig), "default", board_in, 1))
+    job = Sweep.create(folder / "sweep", plan_for(str(rig), board, board_in, 1))
     truths, advance, arm = [], Physics.advance, Kinematics()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Physics, "advance", lambda *both: truths.append(advance(*both)) or truths[-1])
@@ -85,18 +85,24 @@ def test_a_sweep_finds_all_that_is_hidden_and_a_run_uses_it_and_notices_a_bump(t
     )
     assert state.position[:7] == pytest.approx(truth.robot[:7], abs=0.0005)
 
-    anew = calibration.model_copy(
-        update={"front": calibration.front.model_copy(update={"landmarks": []})}
-    )
-    anew.save(job.folder / "calibration.yaml")
+    again = Sweep.create(toyblocks.folder / "again", plan_for(str(path), "default", "table", 2))
+    work(again.folder)
+    solve_sweep(again, calibration).put_into(calibration).save(again.plan.target)
     run_in_process(run := prepare(Options(rig=str(path), out=run.folder, resume=True)))
-    assert not run.pending() and run.setup.earlier_calibrations == [
-        run.setup.calibration.model_validate(calibration.model_dump())
-    ]
+    assert run.verdicts()[-1].truth and len(run.setup.earlier_calibrations) == 1
     used = [
         json.loads(read_attachments(run.folder / each.log)["run.json"]) for each in run.verdicts()
     ]
-    assert [bool(each["calibration"]["front"]["landmarks"]) for each in used] == [True, True, False]
+    assert used[0]["calibration"] == used[1]["calibration"] != used[2]["calibration"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("board_in", ["table", "gripper"])
+def test_a_chessboard_does_as_well(tmp_path, board_in):
+    (board := tmp_path / "b.yaml").write_text(
+        "{kind: chessboard, squares: [8, 5], square_m: 0.025}"
+    )
+    assert_accurate(*swept(tmp_path, board_in, str(board), seed=6)[:2])
 
 
 def test_a_board_in_the_gripper_calibrates_the_front_camera(tmp_path):

@@ -73,9 +73,26 @@ EntryT = TypeVar("EntryT", bound=BaseModel)
 
 def check_size(path: Path, most: int = MAX_BYTES) -> None:
     if not path.is_file():
-        raise InputError(f"{path}: no such file. Correct the name.")
+        problem = "a folder. Name a file" if path.is_dir() else "no such file. Correct the name"
+        raise InputError(f"{path}: {problem}.")
     if path.stat().st_size > most:
         raise InputError(f"{path}: larger than the limit of {most // 10**6} MB. Split it.")
+
+
+def replace(path: Path, text: str) -> Path | None:
+    """Write a file. One that is there already is kept, under the name that this returns."""
+    path, kept = path.resolve(), None
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.draft")
+        draft.write_text(text, encoding="utf-8")
+        if path.exists():
+            kept = path.with_stem(f"{path.stem}.until-{datetime.now():%Y-%m-%d_%H-%M-%S.%f}")
+            kept.write_bytes(path.read_bytes())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path} ({error.strerror}). Name another file.") from None
+    return kept
 
 
 def new_folder(folder: Path, or_else: str = "") -> None:

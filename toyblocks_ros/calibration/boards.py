@@ -100,11 +100,14 @@ class Board(files.Entry):
 
     def _find_chess(self, grey: Array) -> Corners | None:
         columns, rows = np.subtract(self.squares, 1).tolist()
-        found, pixels = cv2.findChessboardCornersSB(
-            grey, (columns, rows), flags=cv2.CALIB_CB_ACCURACY
-        )
+        found, pixels = cv2.findChessboardCornersSB(grey, (columns, rows))
         if not found:
             return None
+        grid = pixels.reshape(rows, columns, 2)
+        pitch = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
+        reach = max(2, int(0.4 * pitch))
+        until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 1e-3)
+        pixels = cv2.cornerSubPix(grey, pixels, (reach, reach), (-1, -1), until)
         grid = pixels.reshape(rows, columns, 2).astype(float)
         # OpenCV may start at any corner. Ours has z into the print, and a dark first square.
         if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:

@@ -43,6 +43,11 @@ def check_motion(views: Views) -> None:
 
 def check_conventions(views: Views) -> None:
     """Try the usual mistakes, and name one that makes the views agree."""
+    if np.median(views.boards[:, 2, 3]) <= 0:
+        raise InputError(
+            "the board lies behind the camera, so its poses are inverted. "
+            "Give the board in the camera's optical frame, and the end effector in the base."
+        )
     if (declared := _disagreement(views)) < _SUSPECT:
         return
     best, cause = min((_disagreement(other), cause) for cause, other in _misreadings(views))

@@ -1,6 +1,5 @@
 """The calibration file: each camera's optical frame in its parent frame, and what goes with it."""
 
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +15,7 @@ from toyblocks_ros.shipped import locate
 from toyblocks_ros.world.optics import transform
 
 PARENTS = {"front": "base", "wrist": "gripper_base"}
+SAME_TABLE = 0.01  # By which a measured table may differ from the rig file's.
 
 _Offset = Annotated[float, Field(ge=-0.05, le=0.05)]
 
@@ -86,15 +86,7 @@ class CalibrationFile(files.Entry):
             sort_keys=False,
             default_flow_style=None,
         )
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft, kept = path.with_name(f".{path.name}.draft"), None
-        draft.write_text(text, encoding="utf-8")
-        if path.exists():
-            kept = path.with_stem(f"{path.stem}.until-{datetime.now():%Y-%m-%d_%H-%M-%S.%f}")
-            kept.write_bytes(path.read_bytes())
-        draft.replace(path)
-        return kept
+        return files.replace(path, text)
 
 
 class Calibration(CalibrationFile):

@@ -29,7 +29,7 @@ def imported(path: Path, earlier: CalibrationFile, effector: Effector | None) ->
             f"the other camera in --out was fitted with joint offsets, and {path} was not. "
             "Name a new file."
         )
-    return CalibrationFile(version=1, **kept | mounts)
+    return CalibrationFile(version=1, table_height=earlier.table_height, **kept | mounts)
 
 
 def _read_npz(path: Path) -> dict[str, Mount]:
@@ -104,7 +104,7 @@ class _Sample(_Message):
 
 
 class _Samples(_Message):
-    parameters: Any = None
+    parameters: dict[str, Any] = {}
     samples: list[_Sample]
 
 
@@ -135,7 +135,10 @@ def _read_calib(path: Path, effector: Effector | None) -> dict[str, Mount]:
 
 
 def read_samples(path: Path, mount: Mounting) -> Views:
-    samples = files.load(path, _Samples).samples
+    saved = files.load(path, _Samples)
+    samples, kind = saved.samples, saved.parameters.get("calibration_type")
+    if kind and (kind == "eye_in_hand") != (mount == "wrist"):
+        raise InputError(f"{path} was recorded as {kind}. Change --mount.")
     check_count(len(samples), path)
     robot = np.reshape([each.robot.pose(path) for each in samples], (-1, 4, 4))
     boards = np.reshape([each.tracking.pose(path) for each in samples], (-1, 4, 4))

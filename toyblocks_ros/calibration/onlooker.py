@@ -13,6 +13,7 @@ from toyblocks_ros.calibration.views import Views, sighted
 from toyblocks_ros.errors import InputError
 
 _MOVED = 1.0  # Pixels by which a view's corners lie off those of the others.
+_BIAS = 0.04  # Pixels. The corners along one edge share an error, which the residuals do not show.
 
 
 def locate_onlooker(views: Views, wrist: Fit) -> Solved:
@@ -59,4 +60,4 @@ def _mean_view(views: Views, chosen: Array) -> tuple[Array, Array]:
     boards, seen = sighted(views.board, views.lens, [corners])
     missed = replace(views[:1], seen=seen).pixel_errors(boards)
     variance = np.nansum(missed**2) / (2 * seen.found.sum() - 6)
-    return boards[0], variance * seen.spread[0]
+    return boards[0], (variance + _BIAS**2) * seen.spread[0]

@@ -17,6 +17,7 @@ from toyblocks_ros.calibration.views import Mounting, Views, sighted
 from toyblocks_ros.errors import InputError
 
 MAX_VIEWS = 500
+_SAME_POSE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +97,7 @@ class Folder:
         rows = np.array(list(found), int)
         boards, seen = sighted(self.board, self.lens, list(found.values()))
         views = Views(mount, rows, hands[rows], boards, seen=seen, board=self.board, lens=self.lens)
-        if joints is None or not found:
-            return views
-        from toyblocks_ros.robot.kinematics import Kinematics
-
-        arm = Kinematics()
-        return replace(
-            views, joints=joints[rows], axes=np.array([arm.axes(q) for q in joints[rows]])
-        )
+        return _with_joints(views, joints[rows]) if joints is not None and found else views
 
 
 def check_count(count: int, path: Path) -> None:
@@ -118,18 +112,14 @@ def read_pairs(path: Path, mount: Mounting) -> Views:
     return Views(mount, np.arange(len(table)), table.poses(), table.poses(seen))
 
 
-def effector_of(views: Views) -> Array | None:
-    """The end effector in the gripper base's frame, if the views have joint angles."""
-    if views.joints is None:
-        return None
+def _with_joints(views: Views, joints: Array) -> Views:
     from toyblocks_ros.robot.kinematics import Kinematics
 
     arm = Kinematics()
-    tools = poses.inverse(np.array([arm.forward(q) for q in views.joints])) @ views.hands
-    spread = np.median(np.linalg.norm(tools[:, None] - tools, axis=(2, 3)), axis=1)
-    if spread.min() > 0.005:
-        raise InputError(
-            "q_1 to q_7 do not put a Franka's flange where the poses have it. "
-            "Give them in radians, or remove those columns."
-        )
-    return tools[spread.argmin()]
+    if np.abs(joints).max() > 2 * np.pi:
+        raise InputError("q_1 to q_7 are not in radians. Convert them, or remove those columns.")
+    tools = poses.inverse(np.array([arm.forward(q) for q in joints])) @ views.hands
+    gaps = np.linalg.norm(tools[:, None] - tools, axis=(2, 3))
+    usual = np.median(gaps, axis=1).argmin()
+    axes, sound = np.array([arm.axes(q) for q in joints]), gaps[usual] < _SAME_POSE
+    return replace(views, joints=joints, axes=axes, effector=tools[usual], sound=sound)

@@ -86,6 +86,7 @@ def refine(views: Views, start: Fit, model: Model) -> Fit:
         pull[12:17] = -fit.offsets[FITTED_JOINTS] * prior[12:17]
         step = np.zeros(18)
         step[free] = covariance @ (np.einsum("nip,ni->p", weighted, errors) + pull[free])
+        step /= max(abs(step[17]) / 0.2, 1)  # The scale is far from linear.
 
         left = errors - slopes @ step[free]
         explained = slopes @ covariance @ slopes.mT

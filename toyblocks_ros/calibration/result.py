@@ -13,7 +13,7 @@ from toyblocks_ros.calibration.closed_form import Solution
 from toyblocks_ros.calibration.effectors import EFFECTORS, Effector
 from toyblocks_ros.calibration.format import CalibrationFile, Mount
 from toyblocks_ros.calibration.onlooker import locate_onlooker
-from toyblocks_ros.calibration.reading import Folder, effector_of, read_pairs
+from toyblocks_ros.calibration.reading import Folder, read_pairs
 from toyblocks_ros.calibration.solve import Solved, solve
 from toyblocks_ros.calibration.timing import Track, time_offset
 from toyblocks_ros.calibration.views import Mounting, sighted
@@ -24,7 +24,7 @@ from toyblocks_ros.world.table import Table
 
 CAMERA_OF: dict[Mounting, str] = {"fixed": "front", "wrist": "wrist"}
 
-_LEVEL = np.radians(1.5)
+_LEVEL = np.radians(0.5)  # The rig takes its table to be level.
 _LANDMARK_IMAGES = 7
 
 
@@ -108,7 +108,8 @@ class Result:
         each = {camera.name: camera.summary() for camera in self.cameras}
         height, tilt = self.table or (None, None)
         table = {"table_height": height, "table_tilt_deg": tilt and round(np.degrees(tilt), 3)}
-        return each[self.cameras[0].name] | each | table
+        landmarks = {"landmarks": {name: len(rows) for name, rows in self.landmarks.items()}}
+        return each[self.cameras[0].name] | each | table | landmarks
 
     def table_in_words(self) -> str:
         height, tilt = self.table or (0, 0)
@@ -119,6 +120,11 @@ class Result:
         for camera in self.cameras:
             pose, more = camera.solved.fit.camera, {}
             if camera.name == "wrist" and camera.effector is None:
+                if earlier.wrist and earlier.wrist.parent != "end_effector":
+                    raise InputError(
+                        "the rig could not use this result, so it does not replace the one in "
+                        "--out. Say which frame the end effector is, with --effector."
+                    )
                 more["parent"] = "end_effector"
             elif camera.name == "wrist":
                 pose = camera.effector @ pose
@@ -173,7 +179,7 @@ def solve_both(path: Path) -> Result:
     folder, fit = Folder.open(path / "front"), wrist.solved.fit
     front = Camera("front", locate_onlooker(folder.views("fixed"), fit), folder)
     tilt = float(np.arccos(np.clip(-fit.board[2, 2], -1, 1)))
-    if tilt > _LEVEL:
+    if tilt > _LEVEL + 2 * np.sqrt(fit.covariance[9, 9] + fit.covariance[10, 10]):
         raise InputError(
             f"the board lies {np.degrees(tilt):.1f} degrees off level. "
             "Lay it flat on the table, and make the table level with the robot's base."
@@ -201,9 +207,13 @@ def _camera(
                 "joint angles cannot take. Add q_1 to q_7, or name a new file."
             )
         solved = solve(views, offsets)
-        tool = effector_of(views)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    tool = views.effector
+    if effector and tool is not None and not np.allclose(tool, EFFECTORS[effector], atol=0.003):
+        raise InputError(
+            f"{path}: by its joint angles the end effector is not {effector}. Leave out --effector."
+        )
     tool = EFFECTORS[effector] if tool is None and effector else tool
     return Camera(CAMERA_OF[mount], solved, folder, tool, _timed(path, solved, tool))
 

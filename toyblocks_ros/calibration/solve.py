@@ -18,7 +18,8 @@ _OUTLIER = 150  # A squared Mahalanobis distance. Sound real views reach 90.
 _WORTH = 4  # Log likelihood that a further part of the model has to gain.
 _MOST_REJECTED = 0.3
 # What is refused.
-_SCALE, _HELD_OUT_MM, _UNCERTAINTY_MM, _UNCERTAINTY_DEG = 0.02, 10, 10, 1
+_SCALE, _HELD_OUT_MM, _UNCERTAINTY_MM, _UNCERTAINTY_DEG = 0.02, 10, 10, 2
+_IN_BASE = 0.15
 _IN_HAND = 0.8  # Metres from the end effector to whatever it holds.
 
 
@@ -74,6 +75,11 @@ def solve(views: Views, offsets: Array | None = None) -> Solved:
     """Joint offsets are fitted where the views allow it, unless they are given."""
     diagnosis.check_motion(views)
     diagnosis.check_conventions(views)
+    if views.sound is not None and views.sound.mean() < 1 - _MOST_REJECTED:
+        raise InputError(
+            "q_1 to q_7 do not put a Franka's flange where the poses have it. "
+            "Correct those columns, or remove them."
+        )
     fitter = _Fitter(views, offsets)
     with_offsets = [False, True] if views.axes is not None and offsets is None else [False]
     models = sorted(
@@ -81,13 +87,14 @@ def solve(views: Views, offsets: Array | None = None) -> Solved:
     )
 
     misses = closed_form.consensus(views.links(), views.boards)[1]
-    kept = misses <= _GROSS * np.median(misses)
+    sound = np.ones(len(views), bool) if views.sound is None else views.sound
+    kept = sound & (misses <= _GROSS * np.median(misses))
     _check_scale(views, fitter.fit(kept, models[-1]))
-    kept = fitter.cross_validate(kept, models[-1])[1] < _OUTLIER
+    kept = sound & (fitter.cross_validate(kept, models[-1])[1] < _OUTLIER)
     if (~kept).mean() > _MOST_REJECTED:
         raise InputError(
             f"{(~kept).sum()} of {len(views)} views disagree with the rest. "
-            "The camera or the board has probably moved. Fix both firmly, and take them again."
+            "The camera or the board has moved, or the rows fall out of step part of the way down."
         )
     diagnosis.check_motion(views[kept])
 
@@ -108,6 +115,8 @@ def solve(views: Views, offsets: Array | None = None) -> Solved:
             f"the {'camera' if views.mount == 'wrist' else 'board'} comes out over {_IN_HAND} m "
             "from the end effector. Check --mount, and that no poses are inverted."
         )
+    if views.mount == "fixed" and np.linalg.norm(fit.camera[:3, 3]) < _IN_BASE:
+        raise InputError("the camera comes out inside the robot's base. Use --mount wrist.")
     return solved
 
 
@@ -123,8 +132,8 @@ def check_quality(solved: Solved) -> None:
         quality.uncertainty_mm <= _UNCERTAINTY_MM and quality.uncertainty_deg <= _UNCERTAINTY_DEG
     ):
         raise InputError(
-            f"the camera is only known to {quality.uncertainty_mm:.0f} mm and "
-            f"{quality.uncertainty_deg:.1f} degrees, over the limits of {_UNCERTAINTY_MM} and "
+            f"the camera is only known to {quality.uncertainty_mm:.1f} mm and "
+            f"{quality.uncertainty_deg:.1f} degrees; the limits are {_UNCERTAINTY_MM} and "
             f"{_UNCERTAINTY_DEG}. Add views with larger rotations, and the board nearer the camera."
         )
 

@@ -1,7 +1,7 @@
 """What a calibration is fitted to: for each view, the robot's pose and what the camera saw."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class Views:
     """`hands` is the end effector in the base, and `boards` the board in the camera.
 
     `rows` numbers the views as their file does, from 0. `joints` (n, 7) and their `axes` (n, 7, 6),
-    a point and a direction in the base, are known together or not at all.
+    a point and a direction in the base, are known together or not at all. They tell the `effector`,
+    which is the end effector in the gripper base, and which views are `sound`: those whose joints
+    agree with their pose.
     """
 
     mount: Mounting
@@ -47,17 +49,26 @@ class Views:
     seen: Seen | None = None
     board: Board | None = None
     lens: Lens | None = None
+    effector: Array | None = None
+    sound: Array | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: Array | slice | list[int]) -> Self:
-        def part(value: object) -> object:
+        def part(value: object) -> Any:
             if isinstance(value, Seen):
                 return Seen(*(each[chosen] for each in vars(value).values()))
             return value[chosen] if isinstance(value, np.ndarray) else value
 
-        return replace(self, **{each.name: part(getattr(self, each.name)) for each in fields(self)})  # type: ignore[arg-type]
+        return replace(
+            self,
+            **{
+                each.name: part(getattr(self, each.name))
+                for each in fields(self)
+                if each.name != "effector"
+            },
+        )
 
     @property
     def middle(self) -> Array:

@@ -107,6 +107,8 @@ def conclude(folder: Path, json: JsonOption = False) -> None:
     summary |= {"folder": str(folder), "robot_seconds": job.seconds}
     if job.plan.target:
         summary |= _save(calibration, job.plan.target)
+    for warning in outcome.warnings(job, calibration):
+        print(warning, file=sys.stderr)
     if hidden := job.rig.hidden:
         summary["truth"] = {
             name: audit(hidden, name, getattr(calibration, name)) for name in job.cameras
@@ -228,13 +230,15 @@ def _save(
     calibration: "CalibrationFile", path: Path, result: "Result | None" = None
 ) -> dict[str, Any]:
     """The page goes beside the file. Returns the names of what was written."""
+    from toyblocks_ros import files
     from toyblocks_ros.calibration.page import page
 
-    text = page(result) if result else None
     written = {"calibration": path, "previous": calibration.save(path)}
-    if text:
-        written["page"] = path.with_name(f"{path.name.removesuffix('.yaml')}.html")
-        written["page"].write_text(text, encoding="utf-8")  # type: ignore[union-attr]
+    if result:
+        written["page"] = beside = path.with_name(f"{path.name.removesuffix('.yaml')}.html")
+        files.replace(beside, page(result))
+    if calibration.wrist and calibration.wrist.parent == "end_effector":
+        print("No rig can use this until it is solved with --effector.", file=sys.stderr)
     return {name: str(each) for name, each in written.items() if each}
 
 

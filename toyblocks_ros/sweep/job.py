@@ -12,7 +12,8 @@ from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.calibration.format import CalibrationFile, nominal
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import CameraName, Hidden, Rig
-from toyblocks_ros.shipped import ROOT, locate, shipped_names
+from toyblocks_ros.shipped import locate, shipped_names
+from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.world.blocks import BlockSet
 
@@ -42,10 +43,6 @@ def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
     rig, target = files.load(path, Rig), None
     if rig.calibration.lower() not in shipped_names("calibration"):
         target = (path.parent / Path(rig.calibration).expanduser()).resolve()
-        if target.is_relative_to(ROOT / "calibration") and target.stem in shipped_names(
-            "calibration"
-        ):
-            target = None
     if target and target.exists():
         files.load(target, CalibrationFile)
     if rig.simulated and rig.hidden is None:
@@ -54,6 +51,7 @@ def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
         target = None  # The cameras of that rig file are not these.
     if rig.kind == "real":
         check_terminal()
+    require_first_use(rig, rig_name)
     described = files.load(locate("board", board), Board)
     return Plan(rig=rig, board=described, board_in=board_in, seed=seed, target=target)
 

@@ -36,7 +36,8 @@ _FIRST_VIEWS = 4
 _STILL, _STILL_TICKS, _PATIENCE = 1e-3, 5, 3.0  # Radians in so many ticks, within seconds.
 _GUIDE = {
     "table": "Clear the table, and lay the board flat in its middle. Hand-guide the arm until the\n"
-    "gripper points down at the board, with the fingertips about 20 cm above it.",
+    "gripper points down at the board, with the fingertips about 25 cm above it, where\n"
+    "they hide none of it from the wrist camera.",
     "gripper": "Clear the table. Hand-guide the arm to where a board in its fingers will face\n"
     "the front camera, with the board's lower edge 15 cm or more above the table.",
 }
@@ -73,8 +74,13 @@ class HandEye:
         except (ToyblocksError, OSError):
             await lease.request("stop")
             raise
-        await lease.request("stop")
         self._job.finish((cell.now - began) / fr3.SECOND)
+        if self._job.held and self._terminal:
+            await self._terminal.ask(
+                "Take hold of the board, then press Enter to open the fingers."
+            )
+            await lease.watched(cell.fingers(fr3.OPEN))
+        await lease.request("stop")
 
     async def _set_up(self) -> None:
         """A simulated rig has no hands to guide it, so it goes by itself to where they would."""
@@ -116,9 +122,10 @@ class HandEye:
         for camera in self._job.cameras:
             frame = await self._cell.sight(camera, self._cell.ask(camera))
             if self._corners(frame.colour) is None:
+                (picture := self._job.folder / f"{camera}.jpg").write_bytes(self._jpeg(camera))
                 return (
-                    f"The {camera} camera does not find the board. Bring it into that camera's "
-                    "view, and check --board.\n"
+                    f"The {camera} camera does not find the board: see {picture}. Bring all of it "
+                    "into view, and check --board.\n"
                 )
         return ""
 
@@ -129,7 +136,8 @@ class HandEye:
         await self._lease.request("take", speed=_SPEED)
         start = cell.commanded
         for joints in list(planner.nods(start)):
-            await self._visit(joints)
+            if len(self._seen) <= _FIRST_VIEWS + 1:
+                await self._visit(joints)
         for count in _ROUNDS:
             self._require(_FIRST_VIEWS)
             tour = planner.next_poses(self._views(), start, cell.commanded, count)

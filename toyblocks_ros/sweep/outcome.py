@@ -1,10 +1,11 @@
 """From a sweep's folder to a calibration."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
-from toyblocks_ros.calibration.format import CalibrationFile
+from toyblocks_ros.calibration.format import SAME_TABLE, CalibrationFile
 from toyblocks_ros.calibration.result import Result, solve_both, solve_one
 from toyblocks_ros.sweep.job import Sweep
 
@@ -16,6 +17,15 @@ def solve_sweep(job: Sweep, earlier: CalibrationFile) -> Result:
         solve_one(job.folder / "front", "fixed", earlier) if job.held else solve_both(job.folder)
     )
     return found.with_landmarks(job.rig.table)
+
+
+def warnings(job: Sweep, calibration: CalibrationFile) -> Iterator[str]:
+    height = job.rig.table.at(calibration.table_height).height
+    if abs(height - job.rig.table.height) > SAME_TABLE:
+        yield f"Before any trial, set the table's `height` in the rig file to {height:.3f}."
+    for camera in job.cameras:
+        if not getattr(calibration, camera).landmarks:
+            yield f"The {camera} camera shows too few still edges for a bump to be noticed."
 
 
 def write_twin(job: Sweep, calibration: CalibrationFile) -> Path:

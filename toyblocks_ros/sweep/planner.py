@@ -20,10 +20,21 @@ from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.sweep.job import Sweep
 from toyblocks_ros.world.optics import View
 
-_HIGHER_TABLE = 0.05  # Allowed for until the board has shown where the table is.
+_HIGHER_TABLE = 0.05  # Always allowed for, since a wrong square size puts the board too low.
 _MARGIN = 0.015  # For the arm's lag, and the first estimate's error.
 _NOD = np.radians(10)
-_NOD_AXES = np.array([[1, 0, 0.5], [0, 1, -0.5], [-1, 0, -0.5], [0, -1, 0.5], [0, 0, 1.5]])
+_NOD_AXES = np.array(
+    [
+        [1, 0, 0.5],
+        [0, 1, -0.5],
+        [-1, 0, -0.5],
+        [0, -1, 0.5],
+        [0, 0, 1.5],
+        [0, 0, -1.5],
+        [0.5, 0.5, 1],
+        [0.5, -0.5, -1],
+    ]
+)
 _TILT, _ROLL = np.radians(38), np.radians(60)
 _NEAR_START = np.array([0.9, 1, 0.9, 1, 1.2, 1.2, 1.5])  # For each joint.
 _CANDIDATES = 300
@@ -53,7 +64,7 @@ class Planner:
                 break
             nods = list(self.nods(path[-1]))
             clear = not any(self._envelope.breaches(each, holding=False) for each in nods)
-            if clear and len(nods) >= len(_NOD_AXES) - 1:
+            if clear and len(nods) >= len(_NOD_AXES) - 2:
                 return path
         raise ToyblocksError(
             "the arm has no room to move from there. Guide it to 20 cm over the middle of the table"
@@ -105,7 +116,7 @@ class Planner:
             )
         else:
             top = poses.applied(solution.board, outline)[:, 2].max()
-            self._envelope = job.envelope(max(top - job.rig.table.height, 0) + _MARGIN)
+            self._envelope = job.envelope(max(top - job.rig.table.height, _HIGHER_TABLE) + _MARGIN)
         return Fit(*solution)
 
     def _candidates(self, views: Views, fit: Fit, start: Array) -> tuple[Views, Array]:

@@ -22,14 +22,14 @@ def staged(job: Sweep) -> tuple[Placard, Array]:
     x, y, yaw = rng.uniform((0.5, -0.04, -0.2), (0.56, 0.04, 0.2))
     middle = np.append(board.size / 2, 0)
     if job.held:
-        gripped = middle * (1, 0, 0) - (0, 0.01, 0)
+        gripped = middle * (1, 0, 0) - (0, 0.025, 0)
         pose = poses.from_parts((0, 0, fr3.PINCH) - _IN_HAND @ gripped, _IN_HAND)
-        start = [x - 0.12, y, table.height + 0.15 + board.size[1], np.pi / 2 + yaw, 0, 0]
+        start = [x - 0.12, y, table.height + 0.17 + board.size[1], np.pi / 2 + yaw, 0, 0]
     else:
         turn = Rotation.from_rotvec([0, 0, yaw]).as_matrix() @ _ON_TABLE
         centre = np.array([x, y, table.height + board.thickness_m + _PAPER])
         pose = poses.from_parts(centre - turn @ middle, turn)
-        start = [x - 0.1, y, table.height + rng.uniform(0.19, 0.24), yaw / 2, 0, 0]
+        start = [x - 0.07, y, table.height + rng.uniform(0.23, 0.28), yaw / 2, 0, 0]
     joints = Kinematics().inverse(gripper_bases(np.array([start]))[0], fr3.HOME)
     assert joints is not None
     return Placard(held=job.held, pose=pose.ravel().tolist()), joints

@@ -1,6 +1,7 @@
 """Making sure, before a trial, that the cameras are where the calibration has them."""
 
 import json
+import logging
 import os
 
 import numpy as np
@@ -33,6 +34,7 @@ class DriftCheck:
         for camera in CAMERAS:
             sight = await cell.sight(camera, asked)
             if camera == "wrist" and sight.joints[7] < _OPEN:
+                _warn(camera, "the fingers are not open")
                 continue
             if landmarks := cell.calibration.mount(camera).landmarks or own.get(camera):
                 moved = drift.movement(np.array(landmarks), sight.colour, sight.view.intrinsics)
@@ -40,7 +42,7 @@ class DriftCheck:
                     raise RigFault(
                         "camera_moved",
                         f"the {camera} camera {moved.problem}. Put it back, or run "
-                        "`toyblocks calibrate run` and resume with --rig",
+                        "`toyblocks calibrate run` and add --rig when you resume",
                     )
             else:
                 table = self._run.area.table
@@ -51,3 +53,9 @@ class DriftCheck:
                 draft = self._path.with_suffix(f".{os.getpid()}")
                 draft.write_text(json.dumps({"version": 1, "cameras": own}))
                 draft.replace(self._path)
+                if not len(found):
+                    _warn(camera, "it shows too few still edges")
+
+
+def _warn(camera: str, why: str) -> None:
+    logging.getLogger(__name__).warning(f"The {camera} camera was not checked for a bump: {why}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from toyblocks_ros import files
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
 
 
@@ -28,6 +29,14 @@ class FirstUse(BaseModel):
         draft = path.with_suffix(".draft")
         draft.write_text(self.model_dump_json())
         draft.replace(path)
+
+
+def require_first_use(rig: Rig, name: str) -> None:
+    if rig.kind == "real" and FirstUse.load(rig) is None:
+        raise InputError(
+            "this rig is new, and its table and gripper have not been checked by hand. "
+            f"Run: toyblocks doctor --first-use --rig {name}"
+        )
 
 
 def _path(rig: Rig) -> Path:

@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 
 from toyblocks_ros import files
-from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
-from toyblocks_ros.trials.first_use import FirstUse
+from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Setup, work_area
@@ -45,8 +45,6 @@ class Options:
     dry_run: bool = False
 
 
-_SAME_TABLE = 0.01
-
 Probe = Callable[[Rig], Intrinsics]
 
 
@@ -68,7 +66,7 @@ def load_calibration(rig: Rig, path: Path) -> Calibration:
         raise InputError(f"{path}, {error} `toyblocks calibrate run` makes one.") from None
     calibration = files.load(source, Calibration)
     measured = rig.table.at(calibration.table_height).height
-    if abs(measured - rig.table.height) > _SAME_TABLE:
+    if abs(measured - rig.table.height) > SAME_TABLE:
         raise InputError(
             f"{path} has the table at height {rig.table.height}, but {source} found it at "
             f"{measured:.3f}. Correct `table`, or the board's `thickness_m` and calibrate again."
@@ -88,6 +86,12 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     if earlier is None:
         return Run.create((options.out or files.dated("runs")).resolve(), setup, packed)
     may_change = ("calibration", "earlier_calibrations")
+    rig, setup = (
+        setup.rig,
+        setup.model_copy(
+            update={"rig": setup.rig.model_copy(update={"check_drift": earlier.rig.check_drift})}
+        ),
+    )
     if changed := [
         key
         for key, value in setup
@@ -102,8 +106,8 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
         raise InputError(f"{earlier.folder / 'run.json'}: the run began with other {names}. {fix}")
     with earlier.claimed():
         earlier.mend("the run was killed")
-        if setup.calibration != earlier.calibration:
-            return earlier.recalibrated(setup.calibration)
+        if (rig, setup.calibration) != (earlier.rig, earlier.calibration):
+            return earlier.recalibrated(rig, setup.calibration)
     return earlier
 
 
@@ -147,11 +151,8 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
     if setup.needs_operator:
         check_terminal()
-    if rig.kind == "real" and not setup.dry_run and FirstUse.load(rig) is None:
-        raise InputError(
-            "this rig is new, and its table and gripper have not been checked by hand. "
-            f"Run: toyblocks doctor --first-use --rig {options.rig or 'RIG'}"
-        )
+    if not setup.dry_run:
+        require_first_use(rig, options.rig or "RIG")
     return setup, blocks.pack()
 
 

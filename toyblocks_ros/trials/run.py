@@ -18,6 +18,7 @@ from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
 from toyblocks_ros.trials.setup import Setup, Trial, work_area
 from toyblocks_ros.world.blocks import BlockSet
@@ -75,11 +76,14 @@ class Run:
 
         return Envelope(self.area.table, self.setup.rig.guard, self.blocks.edge)
 
-    def recalibrated(self, calibration: Calibration) -> "Run":
+    def recalibrated(self, rig: Rig, calibration: Calibration) -> "Run":
         """Go on with another calibration. Each log holds the one that its trial ran with."""
-        earlier = [*self.setup.earlier_calibrations, self.calibration]
+        earlier = [
+            *self.setup.earlier_calibrations,
+            *[self.calibration] * (calibration != self.calibration),
+        ]
         setup = self.setup.model_copy(
-            update={"calibration": calibration, "earlier_calibrations": earlier}
+            update={"rig": rig, "calibration": calibration, "earlier_calibrations": earlier}
         )
         draft = self.folder / "run.draft"
         draft.write_text(setup.model_dump_json(indent=1), encoding="utf-8")

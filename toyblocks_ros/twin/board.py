@@ -5,7 +5,7 @@ import numpy as np
 
 from toyblocks_ros.calibration.boards import Board
 
-_MARGIN = 0.5  # Of white paper, in squares.
+_MARGIN = 0.8  # Of white paper, in squares.
 _BACK = 1e-3
 _TEXTURE = 2048  # A power of two, so that no smaller copy of it is shifted.
 _INK, _PAPER = 25, 235

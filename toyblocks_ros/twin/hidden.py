@@ -15,10 +15,10 @@ _SPREAD = {"front": (0.02, 2.0), "wrist": (0.005, 2.0)}
 
 
 def true_pose(hidden: Hidden, camera: CameraName, scene: int = 0) -> Array:
-    """The camera in its parent frame, during that scene."""
+    """The camera in its parent frame, during that scene. A sweep, as scene 0, finds it bumped."""
     rng = np.random.default_rng([hidden.seed, 7, CAMERAS.index(camera)])
     moves = [rng.uniform(-1, 1, (2, 3)) * np.array(_SPREAD[camera])[:, None]]
-    if (bump := hidden.bump) and bump.camera == camera and scene >= bump.scene:
+    if (bump := hidden.bump) and bump.camera == camera and not 0 < scene < bump.scene:
         moves.append(np.array([bump.shift, bump.turn_deg]))
     pose = nominal().mount(camera).pose
     for shift, turn in moves:
