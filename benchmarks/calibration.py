@@ -77,6 +77,7 @@ def main():
     parser.add_argument("--board-in", default="table", choices=["table", "gripper"])
     parser.add_argument("--joint-offset-deg", type=float, default=0)
     parser.add_argument("--drift-trials", type=int, default=4, help="for each seed")
+    parser.add_argument("--drift-seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a new folder for the sweeps")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
@@ -106,7 +107,7 @@ def main():
                 + f" | {(errors <= bounds).all(axis=1).sum()} of {len(results)} |"
             )
         if options.board_in == "table" and options.drift_trials:
-            rng = np.random.default_rng(options.first_seed)
+            rng = np.random.default_rng(options.drift_seed)
             rows = [
                 row for each in results for row in alarms(each["rig"], rng, options.drift_trials)
             ]

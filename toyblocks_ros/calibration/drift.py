@@ -16,11 +16,13 @@ from toyblocks_ros.robot.model import GRIPPER
 from toyblocks_ros.world.optics import Intrinsics, View
 from toyblocks_ros.world.table import Table
 
-_BUMP = np.array([0.005] * 3 + [np.radians(0.5)] * 3)  # Half of this, in all, is an alarm.
+_BUMP = np.array([0.005] * 3 + [np.radians(0.5)] * 3)
+_ALARM = 0.4  # In bumps. On the twin, a still camera reads up to 0.3, and a bumped one from 0.49.
 _MOST, _FEWEST = 250, 30  # Landmarks.
 _RIM = 0.02
 _REACH, _MATCH = 40, 1.0  # Pixels of a 1280 wide image: for the search, and for a match.
 _EDGE = 2.5  # Levels a pixel.
+_NO_EDGE = 1e3
 _RECOGNISED = 0.3  # The share of the landmarks that has to be found again.
 
 
@@ -29,12 +31,13 @@ class Movement(NamedTuple):
 
     twist: Array
     found: float
+    recognised: bool
 
     @property
     def problem(self) -> str | None:
-        if self.found < _RECOGNISED:
+        if not self.recognised:
             return "has moved far, or is covered or in the dark"
-        if np.linalg.norm(self.twist / _BUMP) < 0.5:
+        if np.linalg.norm(self.twist / _BUMP) < _ALARM:
             return None
         shift, turn = np.linalg.norm(self.twist.reshape(2, 3), axis=1)
         return f"has moved, by about {1000 * shift:.0f} mm and {np.degrees(turn):.1f} degrees"
@@ -93,7 +96,7 @@ def movement(landmarks: Array, image: Array, lens: Intrinsics) -> Movement:
             twist = np.linalg.solve(weighted @ slopes + np.eye(6), weighted @ seen)
             expected = slopes @ twist
         found = np.abs(_nearest(edges, expected) - expected) < _MATCH * scale
-        return Movement(twist * _BUMP, float(found.mean()))
+        return Movement(twist * _BUMP, float(found.mean()), _recognised(found, edges, angles))
 
     # The image may have shifted further than the next edge, so that is tried too, as are zooms.
     shifts = np.mgrid[-_REACH : _REACH + 1 : 2, -_REACH : _REACH + 1 : 2].reshape(2, -1).T * scale
@@ -109,6 +112,18 @@ def movement(landmarks: Array, image: Array, lens: Intrinsics) -> Movement:
         max(map(settled, starts), key=lambda each: each.found),
     )
     return moved if moved.found > 1.1 * still.found else still
+
+
+def _recognised(found: Array, edges: Array, angles: Array) -> bool:
+    """Whether both upright and level edges are found again, as either could slide along itself.
+
+    An edge fades where the colours on its two sides meet, so only those that show are counted.
+    """
+    upright, showing = np.abs(np.cos(angles)) > 0.5, (edges < _NO_EDGE).any(axis=1)
+    return all(
+        found[kind].sum() >= _RECOGNISED * max(showing[kind].sum(), kind.sum() / 4)
+        for kind in (upright, ~upright)
+    )
 
 
 def _still_depths(camera: str, view: View, joints: Array, table: Table) -> Array:
@@ -156,7 +171,7 @@ def _edges(image: Array, pixels: Array, angles: Array) -> Array:
     before, here, after = strength[:, :-2], strength[:, 1:-1], strength[:, 2:]
     peaks = (here > _EDGE) & (here >= before) & (here > after)
     between = (before - after) / (2 * (before - 2 * here + after).clip(max=-1e-6))
-    return np.where(peaks, steps[2:-2] + between, 1e3)
+    return np.where(peaks, steps[2:-2] + between, _NO_EDGE)
 
 
 def _nearest(edges: Array, expected: Array | float) -> Array:
