@@ -75,6 +75,7 @@ setup(
         "hardware": ["franky-control>=2,<3", "pymodbus[serial]>=3.10,<4", "pyrealsense2>=2.56"],
         "learned": LEARNED,
         "molmo": [*LEARNED, "torchvision"],
+        "usd": ["usd-core"],
         "test": [
             "font-roboto",
             "mcap-ros2-support",

@@ -2,6 +2,7 @@
 version: 1
 high_level: molmo
 low_level: maniflow
+trained_on: upstream
 latency: 1.0          # what the twin allows for one answer of Molmo's
 view: training
 molmo:

@@ -2,6 +2,7 @@
 version: 1
 high_level: molmo
 low_level: skills
+trained_on: upstream
 latency: 1.0
 molmo:
   weights: ~/.cache/toyblocks/Molmo2-4B-tb

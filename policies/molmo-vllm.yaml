@@ -3,6 +3,7 @@
 version: 1
 high_level: molmo
 low_level: skills
+trained_on: upstream
 latency: 1.0
 molmo:
   url: http://127.0.0.1:8000/v1

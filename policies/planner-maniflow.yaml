@@ -2,6 +2,7 @@
 version: 1
 high_level: planner
 low_level: maniflow
+trained_on: upstream
 latency: 0.2
 actions:
   weights: allenai/maniflow-tb

@@ -1,7 +1,10 @@
-"""Draw the shipped block set: `toyblocks.yaml` and the face images in `toyblocks/`.
+"""Draw the shipped block sets, `toyblocks` and `unpatterned`: their YAML files and face images.
 
 As on upstream's patterned blocks, the capital is on the front, the lower case on the back and a
-picture on each other face. The typeface is Roboto Bold (Apache-2.0), from `font-roboto`.
+picture on each other face. An unpatterned block has its capital, and on every other face the same
+ornament, which looks alike any way up.
+
+The typeface is Roboto Bold (Apache-2.0), from `font-roboto`.
 """
 
 import string
@@ -11,22 +14,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from toyblocks_ros.blocksets.saving import COLOURS, HELD_OUT, LOWER_CASE, UPSIDE_DOWN
+from toyblocks_ros.world.orientations import FACES
+
 HERE = Path(__file__).parent
 SIZE = 512
+ORNAMENT = "toyblocks/ornament.png"
 WOOD = (226, 196, 148)
 INKS = [(190, 35, 35), (30, 75, 170), (25, 115, 60), (105, 45, 140), (45, 40, 40)]
-HELD_OUT = [*"ABIORT24", "yellow", "pink", "gray", "purple"]
-UPSIDE_DOWN, LOWER_CASE = "HINOSXZ", "COPSUVWXZ"
-COLOURS = {
-    "red": [1, 0, 0],
-    "blue": [0, 0, 1],
-    "green": [0, 1, 0],
-    "white": [1, 1, 1],
-    "yellow": [1, 1, 0],
-    "pink": [1, 0.4, 0.7],
-    "gray": [0.5, 0.5, 0.5],
-    "purple": [0.5, 0, 1],
-}
 
 
 def framed(ink):
@@ -58,13 +53,25 @@ def picture(rng, ink):
     return image
 
 
-def main():
+def ornament():
+    image, pen = framed(INKS[2])
+    pen.regular_polygon((SIZE // 2, SIZE // 2, 170), 4, 45, INKS[2])
+    pen.circle((SIZE // 2, SIZE // 2), 60, WOOD)
+    return image
+
+
+def save(image, name):
+    image.reduce(4).quantize(16).save(HERE / name, optimize=True)
+
+
+def draw(patterned):
     rng = np.random.default_rng(0)
     lines = [
         "# Written by draw_toyblocks.py.",
         "version: 1",
         "edge: 0.04",
         "mass: 0.064",
+        *([] if patterned else ["patterned: false"]),
         "blocks:",
     ]
     for index, label in enumerate([*string.ascii_uppercase, *"12345", *COLOURS]):
@@ -76,6 +83,10 @@ def main():
             continue
         if label in UPSIDE_DOWN:
             lines.append("    upside_down: true")
+        if not patterned:
+            lines += ["    faces:", f"      front: toyblocks/{label}-front.png"]
+            lines += [f"      {face}: {ORNAMENT}" for face in FACES[1:]]
+            continue
         if label in LOWER_CASE:
             lines.append("    lower_case: true")
         ink = INKS[index % len(INKS)]
@@ -85,10 +96,14 @@ def main():
         lines.append("    faces:")
         for face, image in faces.items():
             name = f"toyblocks/{label}-{face}.png"
-            image.reduce(4).quantize(16).save(HERE / name, optimize=True)
+            save(image, name)
             lines.append(f"      {face}: {name}")
-    (HERE / "toyblocks.yaml").write_text("\n".join(lines) + "\n")
+    (HERE / ("toyblocks.yaml" if patterned else "unpatterned.yaml")).write_text(
+        "\n".join(lines) + "\n"
+    )
 
 
 if __name__ == "__main__":
-    main()
+    draw(patterned=True)
+    draw(patterned=False)
+    save(ornament(), ORNAMENT)

@@ -11,14 +11,14 @@ from toyblocks_ros.errors import InputError
 
 Paper = Literal["a4", "letter", "a3"]
 
-_PAPERS = {"a4": (0.297, 0.21), "letter": (0.2794, 0.2159), "a3": (0.42, 0.297)}
+PAPERS = {"a4": (0.297, 0.21), "letter": (0.2794, 0.2159), "a3": (0.42, 0.297)}
 _MARGINS = np.array([0.008, 0.016])  # What a printer cannot reach, and below that the caption.
 _PIXELS = 24_000  # To a metre, roughly. A square is a whole number of them.
 _RULE = 0.1
 
 
 def board_pdf(board: Board, paper: Paper) -> bytes:
-    sheet = np.array(_PAPERS[paper])
+    sheet = np.array(PAPERS[paper])
     sheet = sheet if board.size[0] >= board.size[1] else sheet[::-1]
     if (board.size + 2 * _MARGINS > sheet).any():
         width, height = (1000 * board.size).round()

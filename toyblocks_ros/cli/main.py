@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from toyblocks_ros.cli import calibrate, doctor, emulate, scenes, serve, spell
+from toyblocks_ros.cli import blocks, calibrate, doctor, emulate, review, scenes, serve, spell
 from toyblocks_ros.errors import ToyblocksError, describe
 
 app = typer.Typer(
@@ -15,11 +15,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(spell.spell)
+app.command()(spell.skill)
+app.command()(review.review)
+app.command()(review.regrade)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(emulate.emulate)
 app.command()(emulate.inject)
 app.command(hidden=True)(spell.conclude)
+app.add_typer(blocks.app, name="blocks")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(scenes.app, name="scenes")
 

@@ -25,6 +25,9 @@ def generate(
         str,
         Option(help="The blocks to draw from: seen, held_out, all, or labels such as 'C U P red'."),
     ] = "seen",
+    infeasible: Annotated[
+        float, Option(min=0, max=1, help="The share of scenes that lack a block of their word.")
+    ] = 0,
     rig: RigOption = None,
     blocks: BlocksOption = None,
     json: JsonOption = False,
@@ -39,7 +42,7 @@ def generate(
 
     block_set = BlockSet.load(locate("blocks", blocks or "toyblocks"))
     area = work_area(*load_rig(rig or "twin"), block_set.edge)
-    scenes = generate_many(count, seed, block_set, block_set.choose(use), area, level)
+    scenes = generate_many(count, seed, block_set, block_set.choose(use), area, level, infeasible)
     write_new(out, dump_scenes(scenes))
     print(f"Wrote {count} {level} scenes to {out}", file=sys.stderr)
     if json:

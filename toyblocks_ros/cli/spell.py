@@ -1,9 +1,9 @@
-"""`toyblocks spell`."""
+"""`toyblocks spell` and `toyblocks skill`."""
 
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -18,6 +18,44 @@ from toyblocks_ros.cli.options import (
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.nodes.stopping import Stop
 
+OnlyOption = Annotated[str | None, Option(metavar="1-5,9", help="Run these scenes alone.")]
+RepeatsOption = Annotated[
+    int | None, Option(min=1, max=1000, help="Trials of each scene. [default: 1]")
+]
+SeedOption = Annotated[
+    int | None,
+    Option(min=0, help="Seeds the twin, a word's scene and a skill's block. [default: 0]"),
+]
+OutOption = Annotated[
+    Path | None, Option(metavar="DIR", help="A new folder for the run. [default: runs/<time>]")
+]
+ResumeOption = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
+WorkersOption = Annotated[
+    int,
+    Option(min=1, max=256, help="Processes that share the trials. Over 1 implies --in-process."),
+]
+SpeedOption = Annotated[
+    float | None,
+    Option(
+        min=0.05, max=1, help="A share of full speed. Under 1, trials are rehearsals. [default: 1]"
+    ),
+]
+JudgeOption = Annotated[
+    Literal["camera", "operator"] | None,
+    Option(case_sensitive=False, help="Who grades. [default: camera]"),
+]
+DryRunOption = Annotated[
+    bool, Option("--dry-run", help="Show each scene's first step, without moving.")
+]
+ResetOption = Annotated[
+    Literal["robot", "operator"] | None,
+    Option(
+        case_sensitive=False,
+        help="Who lays out the scenes. [default: the operator, or a simulated rig's stage]",
+    ),
+]
+DescribeOption = Annotated[bool, Option("--describe", hidden=True)]
+
 
 def spell(
     word: Annotated[
@@ -27,43 +65,56 @@ def spell(
     policy: PolicyOption = None,
     scenes: ScenesOption = None,
     blocks: BlocksOption = None,
-    only: Annotated[str | None, Option(metavar="1-5,9", help="Run these scenes alone.")] = None,
-    repeats: Annotated[
-        int | None, Option(min=1, max=1000, help="Trials of each scene. [default: 1]")
-    ] = None,
-    seed: Annotated[
-        int | None, Option(min=0, help="Seeds the twin, and a word's scene. [default: 0]")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new folder for the run. [default: runs/<time>]")
-    ] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    only: OnlyOption = None,
+    repeats: RepeatsOption = None,
+    seed: SeedOption = None,
+    out: OutOption = None,
+    resume: ResumeOption = False,
     in_process: InProcessOption = False,
-    workers: Annotated[
-        int,
-        Option(
-            min=1, max=256, help="Processes that share the trials. Over 1 implies --in-process."
-        ),
-    ] = 1,
-    speed: Annotated[
-        float | None,
-        Option(
-            min=0.05,
-            max=1,
-            help="A share of full speed. Under 1, trials are rehearsals. [default: 1]",
-        ),
-    ] = None,
-    judge: Annotated[
-        Literal["camera", "operator"] | None,
-        Option(case_sensitive=False, help="Who grades. [default: camera]"),
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show each scene's first step, without moving.")
-    ] = False,
+    workers: WorkersOption = 1,
+    speed: SpeedOption = None,
+    judge: JudgeOption = None,
+    reset: ResetOption = None,
+    dry_run: DryRunOption = False,
     json: JsonOption = False,
-    describe: Annotated[bool, Option("--describe", hidden=True)] = False,
+    describe: DescribeOption = False,
 ) -> None:
     """Run spelling trials: by default the thirty scenes, on the twin, through ROS 2."""
+    _run(**locals())
+
+
+def skill(
+    skill: Annotated[
+        str,
+        Argument(
+            metavar="NAME",
+            help="pick, place, stack, unstack, flip-forward, flip-backward, flip-left, flip-right, "
+            "rotate-cw, rotate-ccw; or flip, rotate or all.",
+        ),
+    ],
+    rig: RigOption = None,
+    policy: PolicyOption = None,
+    scenes: ScenesOption = None,
+    blocks: BlocksOption = None,
+    only: OnlyOption = None,
+    repeats: RepeatsOption = None,
+    seed: SeedOption = None,
+    out: OutOption = None,
+    resume: ResumeOption = False,
+    in_process: InProcessOption = False,
+    workers: WorkersOption = 1,
+    speed: SpeedOption = None,
+    judge: JudgeOption = None,
+    reset: ResetOption = None,
+    dry_run: DryRunOption = False,
+    json: JsonOption = False,
+    describe: DescribeOption = False,
+) -> None:
+    """Run trials of single skills, with the policy's low level alone."""
+    _run(**locals())
+
+
+def _run(in_process: bool, workers: int, json: bool, describe: bool, **chosen: Any) -> None:
     from toyblocks_ros.nodes import processes
     from toyblocks_ros.nodes.preflight import preflight
     from toyblocks_ros.trials.prepare import Options, prepare
@@ -72,10 +123,8 @@ def spell(
     through_ros = not in_process and workers == 1
     if through_ros:
         processes.require_ros()
-    options = Options(
-        word, rig, policy, scenes, blocks, only, repeats, seed, out, resume, speed, judge, dry_run
-    )
-    if judge == "operator" and workers > 1:
+    options = Options(**chosen)
+    if options.judge == "operator" and workers > 1:
         raise InputError("one operator cannot judge several workers. Leave out --workers.")
     run = prepare(options, partial(preflight, through_ros=through_ros))
     Stop(run.folder).clear()
@@ -86,6 +135,8 @@ def spell(
         f"Trials to run: {pending}, on the {run.setup.rig.description}, {way}. Logs: {run.folder}",
         file=sys.stderr,
     )
+    if note := run.other_blocks:
+        print(note, file=sys.stderr)
     if describe:  # For the launch file, which starts the nodes itself and then calls `conclude`.
         print(graph.model_dump_json())
         return
@@ -104,6 +155,7 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
 
     from toyblocks_ros.cli.table import print_run
     from toyblocks_ros.nodes.processes import free_shared_memory
+    from toyblocks_ros.trials.regrades import graded
     from toyblocks_ros.trials.run import Run
     from toyblocks_ros.trials.summary import summarise
     from toyblocks_ros.twin.emulator import link
@@ -125,7 +177,7 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
     if json:
         print(summary.model_dump_json())
     else:
-        print_run(run.verdicts(), summary)
+        print_run(graded(run), summary)
     if summary.pending:
         raise ToyblocksError(
             f"{cause.rstrip('.')}. Trials left: {summary.pending}. "

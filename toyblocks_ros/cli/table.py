@@ -1,5 +1,7 @@
 """A run's results for the terminal."""
 
+import shlex
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -13,11 +15,12 @@ _STYLES = {"success": "green", "failure": "red"}
 
 def print_run(verdicts: list[Verdict], summary: Summary) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
+    console.width = console.width if console.is_terminal else 160
     table = Table(
-        "Scene", "Word", "Outcome", "Cause", "Steps", "Time (s)", "Truth", box=box.SIMPLE_HEAD
+        "Scene", "Goal", "Outcome", "Cause", "Steps", "Time (s)", "Truth", box=box.SIMPLE_HEAD
     )
     for verdict in sorted(verdicts, key=lambda verdict: (verdict.scene, verdict.repeat)):
-        early = verdict.ended in ("gave_up", "time_limit")
+        early = verdict.ended in ("impossible", "gave_up", "time_limit")
         table.add_row(
             str(verdict.scene),
             verdict.word,
@@ -31,6 +34,9 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
             {True: "success", False: "failure", None: ""}[verdict.truth],
         )
     console.print(table)
+    for skill, rate in summary.skills.items():
+        low, high = rate.interval
+        console.print(f"{skill:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})")
     low, high = summary.interval
     scenes = len(
         {
@@ -52,6 +58,7 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         f"{summary.interrupted} interrupted, {summary.rehearsals} rehearsals"
     )
     also = [("rig faults", summary.rig_faults, summary.interval_with_rig_faults)]
+    also.append(("unsure trials", summary.unsure, summary.interval_with_unsure))
     if summary.interrupted and summary.rig != "twin":  # There, Ctrl-C may be a stop for safety.
         both = summary.rig_faults + summary.interrupted
         also.append(("rig faults and interrupted trials", both, summary.interval_with_interrupted))
@@ -62,6 +69,14 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
                 f"With {name} as failures: {summary.successes} of {tried}, "
                 f"{summary.successes / tried:.1%} ({low:.1%} to {high:.1%})"
             )
+    notes = {
+        f"Grade the unsure trials: toyblocks review {shlex.quote(summary.run)}": summary.unsure,
+        f"Regraded by a person: {summary.regraded}": summary.regraded,
+        f"Calls for a person to help with a layout: {summary.calls}": summary.calls,
+        summary.other_blocks: bool(summary.other_blocks),
+    }
+    for note in filter(notes.get, notes):
+        console.print(note)
     if summary.guard_altered is not None:
         console.print(f"The guard altered {summary.guard_altered:.1%} of the policy's commands")
     if summary.truth_trials:

@@ -15,8 +15,10 @@ from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.orientations import QuarterTurn
 
 Instruction = Literal["pick", "place", "place on table", QuarterTurn, "spell", "done"]
-GoalState = Literal["accepted", "cancelled", "done", "gave_up", "policy_error", "link_lost"]
-Ending = Literal["done", "gave_up", "policy_error", "time_limit", "stopped"]
+GoalState = Literal[
+    "accepted", "cancelled", "done", "impossible", "gave_up", "policy_error", "link_lost"
+]
+Ending = Literal["done", "impossible", "gave_up", "policy_error", "time_limit", "stopped"]
 
 
 class Json(BaseModel):
@@ -61,9 +63,13 @@ class Capture(Json):
 
 
 class Goal(Json):
-    """Asks the policy to spell `word` under the lease `id`. With no word, it cancels."""
+    """Asks the policy to spell `word` under the lease `id`. With no word, it cancels.
+
+    In a skill trial, `word` has the blocks concerned and `script` the steps, each with its pixel.
+    """
 
     word: list[str] | None
+    script: list[tuple[Instruction, tuple[float, float]]] = []
     speed: float = 1.0
 
 

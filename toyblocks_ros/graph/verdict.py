@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from toyblocks_ros.graph.messages import ActionCounts, Ending, Json
+from toyblocks_ros.graph.messages import ActionCounts, BlockPose, Ending, Json
 
 Outcome = Literal["success", "failure", "unsure", "rig_fault", "interrupted"]
 
@@ -20,6 +20,7 @@ class Verdict(Json):
     scene: int
     repeat: int
     word: str
+    skill: str | None = None
     log: str
     outcome: Outcome
     cause: str | None
@@ -27,6 +28,10 @@ class Verdict(Json):
     ended: Ending | None = None
     duration_s: float = 0.0
     steps: int = 0
+    turns: int = 0
+    reset_s: float = 0.0
+    calls: int = 0
+    layout: list[BlockPose] = []
     interventions: dict[str, int] = {}
     commands: int = 0
     actions: ActionCounts | None = None

@@ -6,7 +6,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import Blocks
 from toyblocks_ros.motion.mover import Mover
-from toyblocks_ros.motion.viewpoints import viewpoints
+from toyblocks_ros.motion.viewpoints import WORTH, viewpoints
 from toyblocks_ros.perception.belief import Belief
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import CameraName
@@ -30,6 +30,10 @@ class Eyes:
         self.belief.assume(expected)
         self._used, self._looked_from = [], None
 
+    def allow_again(self) -> None:
+        """A block is about to move, so an old viewpoint may show something new."""
+        self._used = []
+
     async def current(self) -> list[Cube]:
         """The cubes, after a new look if the arm has been told to move since the last."""
         moved = self._looked_from is None or (self._looked_from != self._cell.commanded).any()
@@ -43,7 +47,7 @@ class Eyes:
         cell.outbox.put(cell.own.blocks, Blocks(frame.stamp, self._area.edge, [*self.belief.cubes]))
         return self.belief.cubes
 
-    async def look_closer(self, target: Array) -> bool:
+    async def look_closer(self, target: Array, worths: Array = WORTH) -> bool:
         """See a cube's place from a new side. False when the arm reaches no side that is left."""
         mover, cubes = self._mover, self.belief.cubes
         highest = max((cube.position[2] for cube in cubes), default=target[2])
@@ -52,7 +56,7 @@ class Eyes:
             pinch for seen, pinch in self._used if np.linalg.norm(seen - target) < self._area.edge
         ]
         mount = self._cell.calibration.wrist.pose
-        for goal in viewpoints(target, cubes, self._area.edge, mount, lowest, mover.pose):
+        for goal in viewpoints(target, cubes, self._area.edge, mount, lowest, mover.pose, worths):
             fresh = all(np.linalg.norm(goal[:3] - pinch) > _NEW_VIEW for pinch in used)
             over_table = self._area.table.holds(goal[0], goal[1], inset=-0.05)
             if (

@@ -1,6 +1,7 @@
 """Moving the gripper among the blocks: up, across and down."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _OVER = 0.035
 _STRAIGHT = 0.06  # The least rise from a start, and descent to a goal, that is among blocks.
 _HOMING_HEIGHTS = (0.3, 0.18, 0.0)  # Above the table: over any tower, if the arm reaches that.
 _SLACK = 0.0015
+_SLOW = fr3.ticks(4)
+_TRIM = 0.015
 
 
 class Mover:
@@ -59,19 +62,27 @@ class Mover:
         return top + hanging + _OVER
 
     def plan(self, goal: Array, width: float, cubes: Sequence[Cube]) -> Array | None:
-        """A path to a pose that nowhere comes closer to anything than its own two ends do."""
+        """Joint targets for a way to a pose that nowhere comes closer to anything than its ends."""
         return self._first_clear(self._ways(goal, cubes), width, cubes)
 
     def _first_clear(
         self, ways: Iterator[Array | None], width: float, cubes: Sequence[Cube]
     ) -> Array | None:
-        for path in ways:
-            if path is not None:
-                gaps = self._clearance.least(path, width, cubes, self.grip)
-                roomy = gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK
-                if roomy and not self._envelope.obstacle(path[0], path, self.grip is not None):
-                    return path
-        return None
+        """The targets of the first clear way, or of the quickest if that one is slow."""
+        clear: list[Array] = []
+        for path in (path for path in ways if path is not None):
+            gaps = self._clearance.least(path, width, cubes, self.grip)
+            if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
+                # Targets lead the arm, and so overshoot where it slows. Less, if it goes slower.
+                tries = (targets_for(path, stretch) for stretch in (1, 1.5, 2.5))
+                held = self.grip is not None
+                inside = (
+                    each for each in tries if not self._envelope.obstacle(path[0], each, held)
+                )
+                clear += islice(inside, 1)
+            if clear and len(clear[-1]) < _SLOW:
+                break
+        return min(clear, key=len, default=None)
 
     def _ways(self, goal: Array, cubes: Sequence[Cube]) -> Iterator[Array | None]:
         """Paths to try, quickest first."""
@@ -100,8 +111,18 @@ class Mover:
     async def go(self, goal: Array, cubes: Sequence[Cube], width: float | None = None) -> bool:
         """Move to a pose, and the fingers to `width` meanwhile. False if there is no safe way."""
         cell = self._cell
-        path = self.plan(goal, cell.measured[7] if width is None else width, cubes)
-        return await self._play(path, width)
+        arm = self.plan(goal, cell.measured[7] if width is None else width, cubes)
+        return await self._play(arm, width)
+
+    async def trim(self) -> None:
+        """Friction stops soft joints millimetres short of their targets. Aim that far beyond."""
+        cell = self._cell
+        wanted = cell.commanded[:7]
+        for _ in range(2):
+            short = np.append(wanted - cell.measured[:7], 0).clip(-_TRIM, _TRIM)
+            if np.abs(short).max() > _TRIM / 15:
+                await cell.execute(np.linspace(cell.commanded, cell.commanded + short, 5))
+                await cell.sleep(0.16)
 
     async def go_home(self, cubes: Sequence[Cube]) -> bool:
         """Straight up, and then to the home joints. False if there is no safe way."""
@@ -122,11 +143,10 @@ class Mover:
 
         return await self._play(self._first_clear(ways(), cell.measured[7], cubes), None)
 
-    async def _play(self, path: Array | None, width: float | None) -> bool:
+    async def _play(self, arm: Array | None, width: float | None) -> bool:
         cell = self._cell
-        if path is None:
+        if arm is None:
             return False
-        arm = targets_for(path)
         fingers = np.full(len(arm), cell.commanded[7] if width is None else width)
         await cell.execute(np.column_stack([arm, fingers]))
         await cell.settle()

@@ -52,13 +52,13 @@ def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) ->
     return np.array(path[1:])
 
 
-def targets_for(path: Array) -> Array:
+def targets_for(path: Array, stretch: float = 1) -> Array:
     """Joint targets that make the arm follow a path, slowed until they keep every limit.
 
     The policy's soft gains lag by damping over stiffness, so each target leads by that much.
     """
     spline = CubicSpline(np.linspace(0, 1, len(path)), path, bc_type="clamped")
-    count = len(path)
+    count = round(stretch * len(path))
     while True:
         share = np.linspace(0, 1, count + 1)
         lead = spline(share, 1) / (count * fr3.DT) * fr3.DAMPING / fr3.STIFFNESS

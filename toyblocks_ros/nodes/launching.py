@@ -19,7 +19,6 @@ from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import PACKAGE
 
 _OPTIONS = {
-    "word": "Spell this word instead of a scene file's",
     "rig": "A rig's name or file (twin)",
     "policy": "A policy card's name or file (builtin)",
     "scenes": "A scene set's name or file (thirty)",
@@ -30,6 +29,7 @@ _OPTIONS = {
     "out": "A new folder for the run",
     "speed": "A share of full speed; under 1, trials are rehearsals (1)",
     "judge": "camera or operator (camera)",
+    "reset": "robot or operator (the operator, or a simulated rig's stage)",
     "workers": "Processes that share the trials; implies in_process",
 }
 _SWEEP_OPTIONS = {
@@ -55,7 +55,13 @@ def interpreter() -> str:
 
 
 def spell_description() -> LaunchDescription:
-    return _description(["spell"], ["conclude"], _OPTIONS, _SWITCHES)
+    word = {"word": "Spell this word instead of a scene file's"}
+    return _description(["spell"], ["conclude"], word | _OPTIONS, _SWITCHES)
+
+
+def skills_description() -> LaunchDescription:
+    skill = {"skill": "pick, place, stack, unstack, flip-left, rotate-cw and so on (all)"}
+    return _description(["skill"], ["conclude"], skill | _OPTIONS, _SWITCHES)
 
 
 def calibrate_description() -> LaunchDescription:
@@ -93,7 +99,8 @@ def _start(
             raise RuntimeError(f"unknown argument '{name}'. {suggest(name, valued | bare)}")
     toyblocks = [interpreter(), "-P", "-m", "toyblocks_ros"]
     values = {name: given[name] for name in valued if given[name]}
-    work = [*toyblocks, *verb, *filter(None, [values.pop("word", None)])]
+    subject = values.pop("skill", "all") if "skill" in valued else values.pop("word", None)
+    work = [*toyblocks, *verb, *filter(None, [subject])]
     work += [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
     work += [f"--{name.replace('_', '-')}" for name in bare if given[name].lower() == "true"]
     if "--in-process" in work or values.get("workers", "1") != "1":

@@ -64,14 +64,13 @@ class Belief:
 
 
 def _merged(before: Cube | None, reading: Reading) -> Cube:
-    """The new pose, with the old label and orientation where the new frame knows less."""
+    """The new pose, with the label and the orientations that both frames leave possible."""
     cube = reading.cube
-    if before is None or before.label not in reading.possible:
+    if before is None or before.label not in (None, *reading.possible):
         return cube
     turn = wrap_quarter(cube.yaw - before.yaw)
     unmoved = before.distance(cube.position) < _SAME_PLACE and abs(turn) < _SAME_YAW
-    if unmoved and (cube.label is None or len(before.rotations) < len(cube.rotations)):
-        kept = about_z(turn) @ before.rotations
-        if angles_between(kept, cube.rotations).min() < 0.1:
-            return Cube(cube.position, kept, before.label)
+    both = angles_between(cube.rotations, about_z(turn) @ before.rotations).min(axis=1) < 0.1
+    if unmoved and both.any():
+        return Cube(cube.position, cube.rotations[both], cube.label or before.label)
     return cube

@@ -111,8 +111,10 @@ class FaceReader:
         fits = scores < scores.min() + _MARGIN
         blocks = np.flatnonzero(fits.any(axis=1))
         possible = labels if misfit > _MAX_MISFIT else [labels[block] for block in blocks]
-        if len(blocks) > 1 or misfit > _MAX_MISFIT:
+        if misfit > _MAX_MISFIT:
             return Reading(Cube(box.position, rotations, None), possible, misfit)
+        if len(blocks) > 1:
+            return Reading(Cube(box.position, rotations[fits.any(axis=0)], None), possible, misfit)
         order = np.argsort(scores[blocks[0]], kind="stable")[: fits.sum()]
         return Reading(Cube(box.position, rotations[order], possible[0]), possible, misfit)
 

@@ -19,6 +19,7 @@ BUILT_IN = {
         "planner": "toyblocks_ros.policies.planner:Planner",
         "oracle": "toyblocks_ros.policies.oracle:Oracle",
         "molmo": "toyblocks_ros.policies.molmo.level:Molmo",
+        "scripted": "toyblocks_ros.policies.levels:Scripted",
         "none": "toyblocks_ros.policies.levels:WholeTask",
     },
     "low_level": {
@@ -33,6 +34,7 @@ _SECTIONS = {"molmo": ("high_level", ("molmo",)), "actions": ("low_level", ("man
 class Card(files.Entry):
     """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds.
 
+    `trained_on` is the name of the block set that it learned from.
     `relay` is the URL of a `toyblocks serve` that runs the whole card in place of this machine.
     """
 
@@ -40,6 +42,7 @@ class Card(files.Entry):
     high_level: str
     low_level: str
     latency: float = Field(0.2, ge=0, le=60)
+    trained_on: str | None = None
     view: Annotated[Literal["training", "camera"], files.AnyCase] = "training"
     molmo: MolmoSettings | None = None
     actions: ActionSettings | None = None
@@ -99,6 +102,11 @@ class Card(files.Entry):
     @property
     def needs_training_view(self) -> bool:
         return self.view == "training" and bool(self.molmo or self.actions)
+
+    def for_skills(self) -> Self:
+        """The low level alone. A server that runs the whole card leaves out the other itself."""
+        alone = {"high_level": "scripted", "molmo": None}
+        return self if self.relay else self.model_copy(update=alone)
 
     def levels(self) -> tuple[type, type]:
         """The high level's class and the low level's. This imports their modules."""

@@ -1,11 +1,13 @@
 """What a high level and a low level are, and what each is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import Instruction
 from toyblocks_ros.motion.eyes import Eyes
+from toyblocks_ros.motion.hands import StepFailed as StepFailed
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.models import Models
@@ -26,8 +28,8 @@ class GaveUp(Exception):
     """Raised by either level when it cannot go on. The message says why."""
 
 
-class StepFailed(Exception):
-    """Raised by a low level that cannot do this step. The high level is told why."""
+class Impossible(Exception):
+    """Raised by a high level that finds that these blocks cannot spell the word."""
 
 
 class Misbehaved(Exception):
@@ -51,6 +53,7 @@ class Context:
     card: Card
     models: Models
     seed: int
+    script: Sequence[Step] = ()
 
 
 class HighLevel(Protocol):
@@ -65,6 +68,18 @@ class LowLevel(Protocol):
 
     async def perform(self, step: Step) -> None:
         """Move the arm, and return when the step is over."""
+
+
+class Scripted:
+    """The high level of a skill trial, whose steps come with the goal."""
+
+    def __init__(self, context: Context) -> None:
+        self._steps = iter(context.script)
+
+    async def decide(self, problem: str | None) -> Step:
+        if problem:
+            raise GaveUp(problem)
+        return next(self._steps, Step("done"))
 
 
 class WholeTask:

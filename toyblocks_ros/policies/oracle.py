@@ -15,5 +15,7 @@ class Oracle(Planner):
         return [
             cube
             for cube in cubes
-            if cube is not held and cube.position[2] > self._area.table.height
+            if cube is not held
+            and cube.position[2] > self._area.table.height
+            and not self._area.parked(cube.position)
         ]

@@ -6,19 +6,18 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.messages import Instruction
-from toyblocks_ros.policies.levels import Context, GaveUp, Step
+from toyblocks_ros.policies.levels import Context, GaveUp, Impossible, Step
+from toyblocks_ros.policies.search import Search
 from toyblocks_ros.policies.spots import free_spot, has_room, turning_spot
 from toyblocks_ros.world.layout import Cube, above
-from toyblocks_ros.world.orientations import QuarterTurn, about_z, first_turn
+from toyblocks_ros.world.orientations import QuarterTurn, first_turn
 from toyblocks_ros.world.rules import Rules
 
 _ALIGNED = 0.012  # A block further off the one under it is placed again.
-_MAX_CLOSER_LOOKS = 10
-_MAX_PROBLEMS = 5
+_MAX_PROBLEMS = 10
 _EASY_TURNS: list[QuarterTurn] = ["rotate cw", "rotate ccw", "flip left", "flip right"]
 # These lean the gripper along the arm, which has the reach for that in mid-table alone.
 _FAR_TURNS: list[QuarterTurn] = ["flip forward", "flip backward"]
-_SURVEY = ((0.45, -0.2), (0.45, 0.2), (0.6, 0.1), (0.6, -0.1))
 
 
 class Planner:
@@ -29,9 +28,9 @@ class Planner:
         self._word = context.word[::-1]
         self._rules = Rules(context.word, context.blocks, context.area.table.height, doubt=-1)
         self._carrying: Cube | None = None
-        self._base_moved = False
+        self._base_moved = self._to_turn = False
         self._problems = 0
-        self._looks: list[Array] = []
+        self._search = Search(context.eyes, context.area, context.blocks.file.patterned)
 
     async def decide(self, problem: str | None) -> Step:
         self._problems += problem is not None
@@ -47,49 +46,44 @@ class Planner:
             return self._pick(extra[-1], f"is in the way on {tower[-1].label}")
         if len(tower) == len(self._word):
             return Step("done", reason="the word stands")
+        missing = self._missing(cubes)
+        unread = [cube for cube in cubes if cube.label is None]
+        if missing and not unread:
+            raise Impossible(f"every block has been read, and {missing[0]} is not among them")
         wanted = self._find(self._word[len(tower)], tower, cubes)
+        searching = wanted is None or bool(missing and not self._context.blocks.file.patterned)
+        if wanted is None or searching:
+            wanted = self._search.choose(unread, cubes, missing[0])
         if covering := above(wanted, cubes, edge):
-            return self._pick(covering[-1], f"covers {wanted.label}")
-        if self._spells(wanted):
+            return self._pick(covering[-1], f"covers {wanted.label or 'an unread block'}")
+        if not searching and self._spells(wanted):
             return self._pick(wanted, "comes next")
         if problem or self._area.level(wanted.position):
-            return self._pick(wanted, "needs room to be turned")
-        goals = self._context.blocks.by_label[wanted.label or ""].spelling_orientations
+            return self._pick(wanted, "needs room to be turned", to_turn=True)
         turns = _EASY_TURNS if self._problems else _EASY_TURNS + _FAR_TURNS
-        turn = first_turn(about_z(-wanted.yaw) @ wanted.rotations[0], goals, turns)
-        self._carrying = wanted
+        self._carrying, self._to_turn = wanted, True
+        if searching:
+            turn = self._search.turn(wanted, turns)
+            return self._step(turn, wanted.position, f"it may hide {' or '.join(missing)}")
+        goals = self._context.blocks.by_label[wanted.label or ""].spelling_orientations
+        turn = first_turn(wanted.squared().rotations[0], goals, turns)
         return self._step(turn, wanted.position, f"{wanted.label} does not read upright")
 
     async def _perceive(self) -> list[Cube]:
         """Look, and look closer until the word's blocks are all read or there is nowhere left."""
-        eyes = self._context.eyes
+        eyes, area = self._context.eyes, self._area
         await eyes.look()
-        while not self._context.cell.holding and len(self._looks) < _MAX_CLOSER_LOOKS:
-            for place in sorted(self._doubts(eyes.belief.cubes), key=self._times_looked):
-                if await eyes.look_closer(place):
-                    self._looks.append(place)
-                    break
-            else:
-                break
-        return eyes.belief.cubes
+        while True:
+            cubes = [cube for cube in eyes.belief.cubes if not area.parked(cube.position)]
+            ours = [cube for cube in cubes if cube.label in self._word]
+            unclear = [cube for cube in ours if not cube.seen or self._unclear(cube)]
+            if self._context.cell.holding or not await self._search.look(
+                unclear, cubes if self._missing(cubes) else None
+            ):
+                return cubes
 
-    def _times_looked(self, place: Array) -> int:
-        return sum(bool(np.linalg.norm(place - other) < self._area.edge) for other in self._looks)
-
-    def _doubts(self, cubes: list[Cube]) -> list[Array]:
-        """Places whose closer view could change the next step, likeliest first."""
-        ours = [cube for cube in cubes if cube.label in self._word]
-        places = [cube.position for cube in ours if not cube.seen or self._unclear(cube)]
-        if Counter(self._word) - Counter(cube.label or "" for cube in ours):
-            area = self._area
-            places += [cube.position for cube in cubes if cube.label is None]
-            stacked = [cube for cube in cubes if area.level(cube.position)]
-            shadows = [
-                area.front.on_plane(area.front.project(cube.position), area.centre(0, 0)[2])
-                for cube in stacked
-            ]
-            places += shadows + [area.centre(x, y) for x, y in _SURVEY]
-        return places
+    def _missing(self, cubes: list[Cube]) -> list[str]:
+        return list(Counter(self._word) - Counter(cube.label or "" for cube in cubes))
 
     def _unclear(self, cube: Cube) -> bool:
         """Whether some of its possible orientations would spell and others would not."""
@@ -98,8 +92,7 @@ class Planner:
 
     def _spells(self, cube: Cube) -> bool:
         """Whether the block reads rightly once it has been set square, as placing does."""
-        squared = Cube(cube.position, about_z(-cube.yaw) @ cube.rotations, cube.label)
-        return self._rules.upright(squared, cube.label or "")
+        return self._rules.upright(cube.squared(), cube.label or "")
 
     def _standing(self, cubes: list[Cube]) -> list[Cube]:
         """The longest start of the word that can stay as it is, from the table upwards."""
@@ -118,15 +111,17 @@ class Planner:
                 best = good
         return best
 
-    def _find(self, label: str, tower: list[Cube], cubes: list[Cube]) -> Cube:
+    def _find(self, label: str, tower: list[Cube], cubes: list[Cube]) -> Cube | None:
         copies = [cube for cube in cubes if cube.label == label and cube not in tower]
-        if not copies:
-            raise GaveUp(f"block {label} is nowhere to be seen")
         edge = self._area.edge
-        return min(copies, key=lambda cube: (not self._spells(cube), len(above(cube, cubes, edge))))
+        return min(
+            copies,
+            key=lambda cube: (not self._spells(cube), len(above(cube, cubes, edge))),
+            default=None,
+        )
 
-    def _pick(self, cube: Cube, why: str) -> Step:
-        self._carrying = cube
+    def _pick(self, cube: Cube, why: str, to_turn: bool = False) -> Step:
+        self._carrying, self._to_turn = cube, to_turn
         return self._step("pick", cube.position, f"{cube.label or 'a block'} {why}")
 
     def _put(self, cube: Cube, tower: list[Cube], cubes: list[Cube]) -> Step:
@@ -146,7 +141,7 @@ class Planner:
                 free_spot(cubes, cube.position, area, len(self._word)),
                 f"{name} starts the tower",
             )
-        elif cube.label in self._word and not self._spells(cube):
+        elif self._to_turn or (cube.label in self._word and not self._spells(cube)):
             # Its old place counts as taken, since turning it there may just have failed.
             spot, reason = turning_spot([cube, *cubes, *risen], area), f"{name} has to be turned"
         else:
@@ -154,6 +149,7 @@ class Planner:
                 free_spot(cubes + risen, cube.position, area, 1),
                 f"{name} goes out of the way",
             )
+        self._search.forget(spot)
         return self._step("place on table", spot - (0, 0, area.edge / 2), reason)
 
     def _step(self, instruction: Instruction, point: Array, reason: str) -> Step:

@@ -16,8 +16,11 @@ from toyblocks_ros.policies.levels import (
     Context,
     GaveUp,
     HighLevel,
+    Impossible,
     LowLevel,
     Misbehaved,
+    Scripted,
+    Step,
     StepFailed,
 )
 from toyblocks_ros.policies.models import Models
@@ -54,7 +57,11 @@ class PolicyServer:
             self.close("a new goal")
             self._cell.lease, self._cell.speed = goal.id, goal.speed
             self._report("accepted" if goal.word else "cancelled")
-            self._task = self._pursue(goal.word) if goal.word else None
+            self._task = (
+                self._pursue(goal.word, [Step(*each) for each in goal.script])
+                if goal.word
+                else None
+            )
         if self._task is not None and not resume(self._task):
             self._task = None
         return self._cell.outbox
@@ -63,13 +70,15 @@ class PolicyServer:
         if self._task is not None:
             self._task.close()
 
-    async def _pursue(self, word: list[str]) -> None:
+    async def _pursue(self, word: list[str], script: list[Step]) -> None:
         self._mover.grip = None
         self._eyes.reset([])
         seed = zlib.crc32(f"{self._seed}/{self._cell.lease}".encode())
         rig = self._blocks, self._area, self._cell, self._mover, self._eyes
         try:
-            await self._spell(Context(word, *rig, self._card, self._models, seed))
+            await self._spell(Context(word, *rig, self._card, self._models, seed, script))
+        except Impossible as reason:
+            self._report("impossible", str(reason))
         except GaveUp as reason:
             self._report("gave_up", str(reason))
         except Misbehaved as error:
@@ -88,7 +97,7 @@ class PolicyServer:
 
     async def _spell(self, context: Context) -> None:
         cell = self._cell
-        high: HighLevel = self._high(context)
+        high: HighLevel = Scripted(context) if context.script else self._high(context)
         low: LowLevel = self._low(context)
         problem = None
         while True:

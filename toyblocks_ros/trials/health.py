@@ -8,6 +8,7 @@ import numpy as np
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Stream
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.world.orientations import QUARTER_TURNS
 
 _QUIET = 0.5  # Seconds beyond its period for which a steady stream may pause.
 
@@ -23,12 +24,13 @@ class Health:
         self.counts: Counter[topics.Topic[Any]] = Counter()
         self._last: dict[topics.Topic[Any], Any] = {}
         self._gaps: Counter[topics.Topic[Any]] = Counter()
-        self._lag = 0.0
+        self._lag, self._turns = 0.0, 0
 
     def note(self, topic: topics.Topic[Any], message: Any) -> None:
         self.counts[topic] += 1
         self._gaps[topic] = max(self._gaps[topic], message.stamp - self._stamp(topic))
         self._last[topic] = message
+        self._turns += topic is topics.STEP and message.instruction in QUARTER_TURNS
         state = self._last.get(topics.JOINT_STATES)
         if topic is topics.JOINT_COMMANDS and state is not None and state.stamp == message.stamp:
             self._lag = max(self._lag, float(np.abs(message.position - state.position)[:7].max()))
@@ -44,6 +46,7 @@ class Health:
         return {
             "actions": chunk.counts if chunk else None,
             "steps": self.counts[topics.STEP],
+            "turns": self._turns,
             "streams": {
                 topic.name: Stream(count=self.counts[topic], longest_gap_s=round(gap, 3))
                 for topic, gap in gaps.items()

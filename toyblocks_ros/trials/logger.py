@@ -1,29 +1,32 @@
 """The trial logger: lays out each scene, hands the arm to the policy, judges and records."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any
 
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
-from toyblocks_ros.graph.messages import BlockPose, Ending, Goal, LayOut, Truth
+from toyblocks_ros.graph.messages import BlockPose, Ending, Goal
 from toyblocks_ros.graph.node import Finished, Mail
 from toyblocks_ros.graph.ticking import next_tick, resume
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.motion.eyes import Eyes
+from toyblocks_ros.motion.hands import Hands, StepFailed
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import Fault, RigFault
+from toyblocks_ros.trials.audit import audit
 from toyblocks_ros.trials.drift_check import DriftCheck
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.judge import Judge
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.recording import Recording
 from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.script import script
 from toyblocks_ros.trials.setup import REHEARSAL, Trial
 from toyblocks_ros.trials.steward import Steward
-from toyblocks_ros.world.rules import Rules
+from toyblocks_ros.world.layout import Cube
 
 _SETTLE = 0.5  # Seconds from the arm's stop to the state that counts.
 _TRIES = 3  # Of one trial, before rig faults end the run.
@@ -40,9 +43,9 @@ class TrialLogger:
     ) -> None:
         self._run, self._terminal, self._on_verdict = run, terminal, on_verdict
         self._cell = Cell(topics.FROM_LOGGER, run.setup.calibration)
-        mover = Mover(self._cell, run.area, run.envelope())
+        self._mover = mover = Mover(self._cell, run.area, run.envelope())
         self._eyes = Eyes(self._cell, mover, run.blocks, run.area)
-        self._steward = Steward(self._cell, mover, run.setup, terminal)
+        self._steward = Steward(self._cell, mover, run, terminal)
         self._drift = DriftCheck(run, self._cell)
         self._task = self._run_all(list(trials))
         self._open: Recording | None = None
@@ -113,8 +116,12 @@ class TrialLogger:
         """Run a trial, and again if it was stopped through no doing of the policy's."""
         faults = 0
         while True:
-            await self._steward.ready(self._run.setup.scenes[trial.scene])
-            self._open = recording = Recording(self._run, trial, self._cell.now)
+            cell, stagehand = self._cell, self._steward.stagehand
+            began, calls = cell.now, stagehand.calls
+            await self._steward.ready(trial)
+            self._open = recording = Recording(self._run, trial, cell.now)
+            recording.fields["reset_s"] = (cell.now - began) / fr3.SECOND
+            recording.fields["calls"] = stagehand.calls - calls
             try:
                 result = await self._try(trial, recording)
             except RigFault as error:
@@ -135,59 +142,68 @@ class TrialLogger:
     async def _try(self, trial: Trial, recording: Recording) -> dict[str, Any]:
         run, setup, cell, steward = self._run, self._run.setup, self._cell, self._steward
         scene, speed = setup.scenes[trial.scene], setup.speed_of(trial)
-        word, cubes = run.blocks.word(scene.word), scene.lay_out(run.blocks, run.area)
-        rules = Rules(word, run.blocks, run.area.table.height)
-        first = await self._lay_out(recording.name, trial) if setup.rig.simulated else None
+        rules, cubes = scene.rules(run.blocks, run.area), scene.lay_out(run.blocks, run.area)
+        if setup.rig.simulated and setup.reset != "robot":
+            await steward.stagehand.by_stage(trial, recording.name)
+        first = cell.latest(topics.TRUTH) if setup.rig.simulated else None
         await steward.watched(self._drift.check())
-        judge = Judge(self._eyes, rules)
+        judge = Judge(self._eyes, rules, run.area)
         by_camera = setup.judge == "camera" and not setup.dry_run
         await steward.watched(judge.note_start(cubes) if by_camera else cell.observe("front"))
+        recording.fields["layout"] = [BlockPose.of(cube) for cube in judge.start]
+        cubes = judge.start or cubes
+        if scene.task and scene.task.skill == "place" and not setup.dry_run:
+            await self._hand_over(rules.word[0], cubes, speed)
 
+        goal = {"word": rules.word, "script": script(scene.task, rules.word, cubes, run.area)}
         limit = _DRY_RUN if setup.dry_run else scene.time_limit / speed
-        ended, cause, detail = await self._let_policy_drive(recording, word, limit, speed)
+        ended, cause, detail = await self._let_policy_drive(recording, goal, limit, speed)
         result: dict[str, Any] = {"ended": ended, "detail": detail}
         if setup.dry_run:
             return result | {"outcome": "unsure", "cause": "dry_run"}
+        if scene.impossible != (ended == "impossible"):
+            cause = cause or ("not_refused" if scene.impossible else "wrongly_refused")
         if first is not None:
-            missed = cause or _audit(rules, first, cell.latest(topics.TRUTH))
+            last = cell.latest(topics.TRUTH)
+            missed = cause or (None if scene.impossible else audit(rules, run.area, first, last))
             result |= {"truth": missed is None, "truth_cause": missed}
-        if cause:
-            return result | {"outcome": "failure", "cause": cause}
+        if cause or scene.impossible:
+            return result | {"outcome": "failure" if cause else "success", "cause": cause}
         if self._terminal and not by_camera:
-            question = (
-                f"Does {scene.word} stand, with no other block disturbed? S: success, F: failure"
-            )
+            done = f"Was it done: {scene.title}" if scene.task else f"Does {scene.word} stand"
+            question = f"{done}, with no other block disturbed? S: success, F: failure"
             passed = await self._terminal.ask(question, keys="sf") == "s"
             return result | {
                 "outcome": "success" if passed else "failure",
                 "cause": None if passed else "operator",
             }
         await steward.request("take", f"{recording.name}/judge", speed=speed)
-        outcome, cause = await steward.watched(
-            judge.decide(cell.measured[7], may_move=not cell.holding)
-        )
+        held = cell.kinematics.along(cell.measured, fr3.FINGERTIPS) if cell.holding else None
+        outcome, cause = await steward.watched(judge.decide(cell.measured[7], held))
         await steward.request("stop", f"{recording.name}/end")
         return result | {"outcome": outcome, "cause": cause}
 
-    async def _lay_out(self, name: str, trial: Trial) -> Truth:
-        cell, run = self._cell, self._run
-        real = replace(run.area, table=run.rig.true_table)
-        poses = [
-            BlockPose.of(cube) for cube in run.setup.scenes[trial.scene].lay_out(run.blocks, real)
-        ]
-        request = LayOut(id=name, stamp=cell.now, seed=[self._run.setup.seed, *trial], blocks=poses)
-        cell.outbox.put(topics.LAY_OUT, request)
-        return await cell.reply(topics.TRUTH, lambda truth: truth.id == name)
+    async def _hand_over(self, label: str, cubes: list[Cube], speed: float) -> None:
+        """A trial of `place` begins with the block in the gripper."""
+        cell, steward = self._cell, self._steward
+        self._eyes.reset(cubes)
+        block = next(cube for cube in self._eyes.belief.cubes if cube.label == label)
+        await steward.request("take", speed=speed)
+        with suppress(StepFailed):
+            await steward.watched(Hands(cell, self._mover, self._eyes, self._run.area).pick(block))
+        self._mover.grip = None
+        if not cell.holding:
+            raise RigFault("staging", f"the rig could not pick {label} for the policy to place")
 
     async def _let_policy_drive(
-        self, recording: Recording, word: list[str], limit: float, speed: float
+        self, recording: Recording, goal: dict[str, Any], limit: float, speed: float
     ) -> tuple[Ending, str | None, str]:
         """How it ended, the cause if that alone fails the trial, and any detail."""
         cell, steward, name = self._cell, self._steward, recording.name
         await steward.request("take", f"{name}/policy", speed=speed)
         if fault := steward.fault:  # It came before the policy had the arm.
             raise RigFault(fault.cause, fault.detail)
-        cell.outbox.put(topics.GOAL, Goal(id=cell.lease, stamp=cell.now, word=word, speed=speed))
+        cell.outbox.put(topics.GOAL, Goal(id=cell.lease, stamp=cell.now, speed=speed, **goal))
         stopped: Fault | None = None
         try:
             ended, cause, detail = await steward.watched(self._wait_for_policy(recording, limit))
@@ -218,18 +234,9 @@ class TrialLogger:
                     raise RigFault("policy_link", status.detail)
                 case "policy_error" as ended if status:
                     return ended, status.cause or ended, status.detail
-                case "done" | "gave_up" as ended if status:
+                case "done" | "impossible" | "gave_up" as ended if status:
                     return ended, None, status.detail
             if self._run.setup.dry_run and recording.health.counts[topics.STEP] > 1:
                 break  # Nothing has moved, so later steps would only repeat the first.
             await next_tick()
         return "time_limit", None, ""
-
-
-def _audit(rules: Rules, first: Truth, last: Truth) -> str | None:
-    """The rule that the trial broke, by the twin's truth."""
-    start, end = ([block.cube() for block in truth.blocks] for truth in (first, last))
-    moving = any(
-        fast and cube.label in rules.word for cube, fast in zip(end, last.moving, strict=True)
-    )
-    return rules.miss(start, end, last.gripper_width, moving)

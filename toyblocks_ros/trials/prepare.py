@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,19 +11,23 @@ import numpy as np
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
-from toyblocks_ros.errors import InputError
+from toyblocks_ros.errors import InputError, suggest
 from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.first_use import require_first_use
+from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Setup, work_area
+from toyblocks_ros.trials.setup import Reset, Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.drills import drills
 from toyblocks_ros.world.generate import generate
 from toyblocks_ros.world.optics import Intrinsics
-from toyblocks_ros.world.scenes import Scene, SceneFile, check_scenes
+from toyblocks_ros.world.scene_files import read_scenes
+from toyblocks_ros.world.scenes import Scene, check_scenes
 from toyblocks_ros.world.table import WorkArea
+from toyblocks_ros.world.tasks import SKILLS, Skill, skill_name
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Options:
     speed: float | None = None
     judge: Literal["camera", "operator"] | None = None
     dry_run: bool = False
+    reset: Reset | None = None
+    skill: str | None = None
 
 
 Probe = Callable[[Rig], Intrinsics]
@@ -119,14 +125,26 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     front = probe(rig)
     card = old.policy if old and not options.policy else read_card(options.policy or "builtin")
     source = options.policy or "run.json"
+    reset = options.reset or (old.reset if old else None)
     blocks = (
         earlier.blocks
         if earlier and not options.blocks
         else BlockSet.load(locate("blocks", options.blocks or "toyblocks"))
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
-    area = work_area(rig, calibration, blocks.edge, front)
-    scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
+    area = replace(work_area(rig, calibration, blocks.edge, front), depot=reset == "robot")
+    skills = _skills(options.skill)
+    if skills and old and not (options.scenes or options.only):
+        scenes = {
+            n: each for n, each in old.scenes.items() if each.task and each.task.skill in skills
+        }
+    elif skills:
+        scenes = drills(_scenes(options, blocks, area, seed, None), skills, seed, blocks, area)
+    else:
+        scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
+    if len(kinds := {scene.task is None for scene in scenes.values()}) > 1:
+        raise InputError("these scenes mix words and skills. Choose one kind, with --only.")
+    card = card.for_skills() if kinds == {False} else card
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
     try:
         policy = settle(card)
@@ -138,6 +156,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         front_camera=front,
         speed=options.speed or (old.speed if old else 1.0),
         judge=options.judge or (old.judge if old else "camera"),
+        reset=reset,
         dry_run=options.dry_run or bool(old and old.dry_run),
         policy=policy.card,
         policy_digest=policy.digest,
@@ -149,11 +168,34 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     )
     if card.sees_truth and not rig.simulated:
         raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
+    _check_reset(setup, blocks)
     if setup.needs_operator:
         check_terminal()
     if not setup.dry_run:
         require_first_use(rig, options.rig or "RIG")
     return setup, blocks.pack()
+
+
+def _check_reset(setup: Setup, blocks: BlockSet) -> None:
+    if setup.reset == "operator" and setup.rig.simulated:
+        raise InputError("--reset operator: nobody can move simulated blocks. Leave it out.")
+    if setup.reset == "robot":
+        if setup.dry_run or setup.judge == "operator":
+            raise InputError(
+                "--reset robot moves the arm unasked, by what the cameras read. "
+                "Leave out --dry-run and --judge operator."
+            )
+        inventory(setup.scenes.values(), blocks)
+
+
+def _skills(typed: str | None) -> list[Skill]:
+    if typed is None:
+        return []
+    name = skill_name(typed)
+    if chosen := [skill for skill in SKILLS if name in ("all", skill, skill.split()[0])]:
+        return chosen
+    names = [skill.replace(" ", "-") for skill in (*SKILLS, "all")]
+    raise InputError(f"no skill is called '{typed}'. {suggest(typed, names)}")
 
 
 def _scenes(
@@ -173,7 +215,7 @@ def _scenes(
     if old is not None and options.scenes is None:
         return _chosen(old, options.only)
     path = locate("scenes", options.scenes or "thirty")
-    scenes = dict(enumerate(files.load(path, SceneFile).scenes, 1))
+    scenes = dict(enumerate(read_scenes(path, blocks), 1))
     if old is not None and options.only is None:
         scenes = {number: scenes[number] for number in old if number in scenes}
     scenes = _chosen(scenes, options.only)

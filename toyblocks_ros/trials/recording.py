@@ -21,13 +21,7 @@ class Recording:
         self.name = log.removesuffix(".mcap")
         self._opened = now + fr3.TICK  # Anything stamped earlier is of the last trial.
         self.health = Health(self._opened, run.setup.rig.video_hz)
-        self.fields: dict[str, Any] = {
-            "id": self.name,
-            "log": log,
-            "word": run.setup.scenes[trial.scene].word,
-            "rehearsal": run.setup.is_rehearsal(trial),
-            **trial._asdict(),
-        }
+        self.fields: dict[str, Any] = {"id": self.name, "log": log, **run.setup.names(trial)}
 
     def write(self, now: int, mail: Mail) -> None:
         for topic, message in mail:

@@ -19,8 +19,9 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.trials import jsonl
 from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
-from toyblocks_ros.trials.setup import Setup, Trial, work_area
+from toyblocks_ros.trials.setup import Setup, Trial
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
 
@@ -65,9 +66,15 @@ class Run:
 
     @cached_property
     def area(self) -> WorkArea:
-        return work_area(
-            self.setup.rig, self.setup.calibration, self.blocks.edge, self.setup.front_camera
-        )
+        return self.setup.area(self.blocks.edge)
+
+    @property
+    def other_blocks(self) -> str:
+        """Says so if the policy learned from another block set than this run's."""
+        trained, used = self.setup.policy.trained_on, self.blocks.file.name
+        if trained is None or trained.casefold() == used.casefold():
+            return ""
+        return f"The policy was trained on the block set '{trained}', and this is '{used}'."
 
     def envelope(self) -> "Envelope":
         from toyblocks_ros.robot.envelope import (
@@ -127,12 +134,7 @@ class Run:
         return name, LogWriter(self.folder / name, attachments)
 
     def append(self, verdict: Verdict) -> None:
-        with (self.folder / "trials.jsonl").open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-            file.write((b"\n" if torn else b"") + verdict.model_dump_json().encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        jsonl.append(self.folder / "trials.jsonl", verdict)
 
     def verdicts(self) -> list[Verdict]:
         """One for every log. A log that `trials.jsonl` lacks speaks for itself."""
@@ -156,29 +158,20 @@ class Run:
         return [trial for trial in self.setup.trials if trial not in finished]
 
     def listed(self) -> list[Verdict]:
-        """The lines of `trials.jsonl`."""
-        verdicts = []
-        with suppress(FileNotFoundError):
-            for line in (self.folder / "trials.jsonl").read_bytes().splitlines():
-                with suppress(ValidationError):  # A torn line. Its log stands in for it.
-                    verdicts.append(Verdict.model_validate_json(line))
-        return verdicts
+        """The lines of `trials.jsonl`. For a torn one, its log stands in."""
+        return jsonl.read(self.folder / "trials.jsonl", Verdict)
 
     def _unlisted(self, listed: list[Verdict], cause: str) -> list[Verdict]:
         known, verdicts = {verdict.log for verdict in listed}, []
         for path in sorted(self.folder.glob("*.mcap")):
             if path.name not in known and (match := _LOG_NAME.fullmatch(path.name)):
                 logged = [verdict for _, verdict in read_log(path, [topics.VERDICT])]
-                scene, repeat = map(int, match.groups())
                 verdicts += logged or [
                     Verdict(
                         id=path.stem,
                         stamp=0,
-                        scene=scene,
-                        repeat=repeat,
-                        word=self.setup.scenes[scene].word,
+                        **self.setup.names(Trial(*map(int, match.groups()))),
                         log=path.name,
-                        rehearsal=self.setup.is_rehearsal(Trial(scene, repeat)),
                         outcome="interrupted",
                         cause="interrupted",
                         detail=cause,

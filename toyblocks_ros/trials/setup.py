@@ -1,8 +1,9 @@
 """Everything that decides a run's results. It is stored as `run.json`."""
 
 import hashlib
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,6 +13,7 @@ from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import PACKAGE
+from toyblocks_ros.trials.itinerary import tour
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics, View
 from toyblocks_ros.world.scenes import Scene
@@ -29,6 +31,8 @@ def code_version() -> str:
 
 SLOW = 0.25  # The share of full speed for a first motion.
 REHEARSAL = 0  # The `repeat` of the slow trial that a new rig begins with.
+
+Reset = Literal["robot", "operator"]
 
 
 class Trial(NamedTuple):
@@ -53,6 +57,7 @@ class Setup(BaseModel):
     repeats: int
     speed: float
     judge: Literal["camera", "operator"]
+    reset: Reset | None = None
     dry_run: bool
     scenes: dict[int, Scene]
 
@@ -69,16 +74,28 @@ class Setup(BaseModel):
 
     @cached_property
     def trials(self) -> list[Trial]:
-        return [
-            Trial(scene, repeat) for repeat in range(1, self.repeats + 1) for scene in self.scenes
-        ]
+        repeats = range(1, self.repeats + 1)
+        if self.reset == "robot":
+            return [Trial(scene, repeat) for scene in tour(self.scenes) for repeat in repeats]
+        return [Trial(scene, repeat) for repeat in repeats for scene in self.scenes]
+
+    def area(self, edge: float) -> WorkArea:
+        area = work_area(self.rig, self.calibration, edge, self.front_camera)
+        return replace(area, depot=self.reset == "robot")
+
+    def names(self, trial: Trial) -> dict[str, Any]:
+        """What a verdict says of which trial it is."""
+        scene = self.scenes[trial.scene]
+        skill = scene.task.skill if scene.task else None
+        about = {"word": scene.title, "skill": skill, "rehearsal": self.is_rehearsal(trial)}
+        return trial._asdict() | about
 
     def policy_server(self, blocks: BlockSet, models: Models) -> "PolicyServer":
         from toyblocks_ros.policies.server import PolicyServer
         from toyblocks_ros.robot.envelope import Envelope
 
         rig = self.rig
-        area = work_area(rig, self.calibration, blocks.edge, self.front_camera)
+        area = self.area(blocks.edge)
         envelope = Envelope(area.table, rig.guard, blocks.edge)
         lockstep = rig.kind == "twin"
         return PolicyServer(

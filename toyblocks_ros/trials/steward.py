@@ -10,30 +10,40 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.trials.lease import Leaseholder
 from toyblocks_ros.trials.operator import Terminal
-from toyblocks_ros.trials.setup import SLOW, Setup
-from toyblocks_ros.world.scenes import Scene
+from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import SLOW, Trial
+from toyblocks_ros.trials.stagehand import Stagehand
+
+_RESETS = 3  # That a fault cuts short, before a person is called.
 
 
 class Steward(Leaseholder):
-    def __init__(self, cell: Cell, mover: Mover, setup: Setup, terminal: Terminal | None) -> None:
-        super().__init__(cell, terminal if setup.rig.kind == "real" else None)
-        self._mover, self._setup = mover, setup
+    def __init__(self, cell: Cell, mover: Mover, run: Run, terminal: Terminal | None) -> None:
+        super().__init__(cell, terminal if run.rig.kind == "real" else None)
+        self._mover, self._setup = mover, run.setup
+        self.stagehand = Stagehand(run, cell, mover, self, self._operator)
 
-    async def ready(self, scene: Scene) -> None:
-        """Leave the rig armed, the arm at home, and the blocks in place if a person lays them."""
-        setup = self._setup
+    async def ready(self, trial: Trial) -> None:
+        """Leave the rig armed, the arm at home, and the scene laid unless a stage does that."""
+        setup, by_robot = self._setup, self._setup.reset == "robot"
+        then = "and then takes the arm home slowly" + " and lays out the scene" * by_robot
         await self.connected()
         for tries in count(1):
             with suppress(RigFault):  # The fault is latched, and the next round deals with it.
-                just_armed = await self.arm("and then takes the arm home slowly", again=tries > 1)
+                before = self.fault
+                just_armed = await self.arm(then, again=tries > 1)
                 if setup.dry_run and not just_armed:
                     await self.request("recover")
-                if setup.rig.kind != "twin" and not setup.dry_run:
+                if by_robot and not just_armed:
+                    await self.request("take", speed=setup.speed_of(trial))
+                    await self.watched(self.stagehand.resetter.put_down())
+                if by_robot or (setup.rig.kind != "twin" and not setup.dry_run):
                     await self._go_home(just_armed)
-                if self._operator and self.fault is None:
-                    await self._operator.ask(
-                        f"{_layout(scene)}\nStand clear, then press Enter. Any key stops the arm."
-                    )
+                if by_robot:
+                    trouble = f"Clear what stops it: {before.detail}" if before else ""
+                    await self.stagehand.by_robot(trial, trouble * (tries > _RESETS))
+                elif self._operator and self.fault is None:
+                    await self.stagehand.by_operator(trial, self._operator)
                 if self.fault is None:
                     return
             await self.pause_after(tries)
@@ -53,26 +63,7 @@ class Steward(Leaseholder):
         if operator and near:
             await operator.ask("Stand clear, then press Enter to send the arm home.")
         await self.watched(cell.fingers(fr3.OPEN))
+        mover.grip = None
         if not await self.watched(mover.go_home([])):
             raise ToyblocksError("the arm has no safe way home. Hand-guide it over the table")
         await self.request("stop")
-
-
-def _layout(scene: Scene) -> str:
-    lines = [
-        f"Lay out {scene.word}. Millimetres from the robot's base; glyphs face the camera unless "
-        "noted."
-    ]
-    for entry in scene.blocks:
-        place = (
-            f"on {entry.on}"
-            if entry.x is None or entry.y is None
-            else f"x {1000 * entry.x:.0f}, y {1000 * entry.y:.0f}"
-        )
-        face = (
-            f", showing its {entry.shows} turned {entry.turns} clockwise"
-            if (entry.shows, entry.turns) != ("front", 0)
-            else ""
-        )
-        lines.append(f"  {entry.block:>8}  {place}, yaw {entry.yaw_deg:+.0f} degrees{face}")
-    return "\n".join(lines)

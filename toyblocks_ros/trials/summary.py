@@ -6,8 +6,16 @@ from pydantic import BaseModel
 
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.faults import LIMITS
+from toyblocks_ros.trials import regrades
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.statistics import rate_interval
+from toyblocks_ros.world.tasks import SKILLS
+
+
+class Rate(BaseModel):
+    trials: int
+    successes: int
+    interval: tuple[float, float]
 
 
 class Summary(BaseModel):
@@ -25,6 +33,11 @@ class Summary(BaseModel):
     rig_faults: int
     interval_with_rig_faults: tuple[float, float]
     interval_with_interrupted: tuple[float, float]
+    interval_with_unsure: tuple[float, float]
+    regraded: int
+    skills: dict[str, Rate]
+    calls: int
+    other_blocks: str
     rehearsals: int
     interrupted: int
     pending: int
@@ -43,13 +56,16 @@ def _interval(verdicts: list[Verdict]) -> tuple[float, float]:
 
 
 def summarise(run: Run) -> Summary:
-    everything = run.verdicts()
+    everything = regrades.graded(run)
     verdicts = [verdict for verdict in everything if not verdict.rehearsal]
     graded = [verdict for verdict in verdicts if verdict.success is not None]
     faulted = [verdict for verdict in verdicts if verdict.outcome == "rig_fault"]
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     audited = [verdict.truth for verdict in verdicts if verdict.truth is not None]
-    agreed = [verdict.success == verdict.truth for verdict in graded if verdict.truth is not None]
+    judged = [each for each in run.verdicts() if each.success is not None and not each.rehearsal]
+    agreed = [verdict.success == verdict.truth for verdict in judged if verdict.truth is not None]
+    unsure = [verdict for verdict in verdicts if verdict.outcome == "unsure"]
+    by_skill = {skill: [each for each in graded if each.skill == skill] for skill in SKILLS}
     commands = sum(verdict.commands for verdict in graded)
     altered = sum(n for each in graded for why, n in each.interventions.items() if why in LIMITS)
     return Summary(
@@ -64,6 +80,19 @@ def summarise(run: Run) -> Summary:
         interval_with_interrupted=_interval(
             [each for each in verdicts if each.outcome != "unsure"]
         ),
+        interval_with_unsure=_interval(graded + unsure),
+        regraded=len({regrade.log for regrade in regrades.read(run)}),
+        skills={
+            skill: Rate(
+                trials=len(ours),
+                successes=sum(each.outcome == "success" for each in ours),
+                interval=_interval(ours),
+            )
+            for skill, ours in by_skill.items()
+            if ours
+        },
+        calls=sum(verdict.calls for verdict in everything),
+        other_blocks=run.other_blocks,
         rehearsals=len(everything) - len(verdicts),
         interrupted=outcomes["interrupted"],
         pending=len(run.pending()),

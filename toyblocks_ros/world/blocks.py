@@ -53,8 +53,10 @@ class Block(files.Entry):
 
 class BlockFile(files.Entry):
     version: files.Version
+    name: str = ""
     edge: float = Field(0.04, ge=0.03, le=0.05)
     mass: float = Field(0.064, ge=0.005, le=0.3)
+    patterned: bool = True
     blocks: list[Block] = Field(min_length=1, max_length=MAX_BLOCKS)
 
 
@@ -108,6 +110,7 @@ class BlockSet:
     @classmethod
     def load(cls, path: Path) -> "BlockSet":
         file = files.load(path, BlockFile)
+        file = file.model_copy(update={"name": file.name or path.stem})
         labels = [block.label.casefold() for block in file.blocks]
         images = np.empty((len(labels), 6, FACE_PIXELS, FACE_PIXELS, 3), np.uint8)
         for index, block in enumerate(file.blocks):

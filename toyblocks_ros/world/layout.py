@@ -1,12 +1,12 @@
 """Blocks at poses: what a scene asks for, what the cameras see and what the twin knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.world.orientations import square_yaw
+from toyblocks_ros.world.orientations import about_z, square_yaw
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,10 @@ class Cube:
     @property
     def yaw(self) -> float:
         return square_yaw(self.rotations[0])
+
+    def squared(self) -> "Cube":
+        """As it would stand once set square with the base axes."""
+        return replace(self, rotations=about_z(-self.yaw) @ self.rotations)
 
     def distance(self, point: Array) -> float:
         return float(np.linalg.norm(self.position - point))

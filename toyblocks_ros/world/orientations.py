@@ -45,6 +45,7 @@ QUARTER_TURNS: dict[QuarterTurn, Array] = {
     name: Rotation.from_rotvec(axis * np.pi / 2).as_matrix().round()
     for name, axis in zip(get_args(QuarterTurn), (-_Y, _Y, _X, -_X, -_Z, _Z), strict=True)
 }
+SPINS = [np.eye(3), QUARTER_TURNS["rotate cw"], QUARTER_TURNS["rotate ccw"]]
 
 
 def first_turn(square: Array, goals: Array, turns: Sequence[QuarterTurn]) -> QuarterTurn:

@@ -1,5 +1,6 @@
-"""Scene files: a word to spell and where each block starts."""
+"""Scenes: a word to spell or a skill to show, and where each block starts."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -12,7 +13,10 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.world.blocks import MAX_WORD, BlockSet
 from toyblocks_ros.world.layout import Cube, overlap
 from toyblocks_ros.world.orientations import Face, about_z, showing
+from toyblocks_ros.world.rules import Rules
+from toyblocks_ros.world.skill_rules import SkillRules
 from toyblocks_ros.world.table import WorkArea
+from toyblocks_ros.world.tasks import Task
 
 MAX_SCENES = 2000
 MAX_SCENE_BLOCKS = 24
@@ -37,17 +41,46 @@ class Placement(files.Entry):
 
 
 class Scene(files.Entry):
-    word: str
+    """An `impossible` scene lacks a block of its word, and the right answer is to say so."""
+
+    word: str = ""
+    task: Task | None = None
+    impossible: bool = False
     time_limit: float = Field(120, gt=0, le=3600)
     blocks: list[Placement] = Field(min_length=1, max_length=MAX_SCENE_BLOCKS)
+
+    @model_validator(mode="after")
+    def _check_one_goal(self) -> Self:
+        if bool(self.word) == bool(self.task):
+            raise ValueError("give either a `word` to spell, or a skill's `task`.")
+        if self.task and self.impossible:
+            raise ValueError("only a word can be `impossible`. Remove that key.")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.task.title if self.task else self.word
+
+    def rules(self, blocks: BlockSet, area: WorkArea) -> Rules:
+        """On unpatterned blocks a letter has to be searched for, so no block is a bystander."""
+        height, task = area.table.height, self.task
+        if task is None:
+            return Rules(blocks.word(self.word), blocks, height, 0, not blocks.file.patterned)
+        labels = [blocks.label(name) for name in (task.block, task.on) if name]
+        return SkillRules(labels, blocks, height, task=task)
 
     def lay_out(self, blocks: BlockSet, area: WorkArea) -> list[Cube]:
         """The starting poses, in the file's order. Refuses a layout that cannot be built."""
         labels = [blocks.label(entry.block) for entry in self.blocks]
         blocks.check_copies(labels)
-        for label in (word := blocks.word(self.word)):
-            if labels.count(label) < word.count(label):
-                raise InputError(f"the word needs block '{label}'. Add it to the scene's blocks.")
+        lacking = Counter(self.rules(blocks, area).word) - Counter(labels)
+        if lacking and not self.impossible:
+            raise InputError(
+                f"the {'task' if self.task else 'word'} needs block '{next(iter(lacking))}'. "
+                "Add it to the scene's blocks."
+            )
+        if self.impossible and not lacking:
+            raise InputError("it is marked `impossible`, but has every block. Remove the mark.")
         cubes: list[Cube] = []
         for index, (label, entry) in enumerate(zip(labels, self.blocks, strict=True)):
             name = f"block {index + 1} ({label})"
@@ -64,6 +97,8 @@ class Scene(files.Entry):
                         "Move them apart, or stack them with `on`."
                     )
             cubes.append(cube)
+        if self.task and (problem := self.task.problem(cubes, blocks, area)):
+            raise InputError(problem)
         return cubes
 
     def centres(self, blocks: BlockSet, area: WorkArea) -> list[np.ndarray]:
@@ -102,7 +137,7 @@ def check_scenes(scenes: dict[int, Scene], source: Path, blocks: BlockSet, area:
         try:
             scene.lay_out(blocks, area)
         except InputError as error:
-            raise InputError(f"{source}, scene {number} ({scene.word}): {error}") from None
+            raise InputError(f"{source}, scene {number} ({scene.title}): {error}") from None
 
 
 def dump_scenes(scenes: list[Scene]) -> str:

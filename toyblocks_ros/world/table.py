@@ -17,6 +17,7 @@ REACH = (0.30, 0.70)
 SPAWN_X, SPAWN_Y, SPAWN_REACH, SPAWN_MARGIN = (0.389, 0.739), (-0.30, 0.30), 0.65, 12 / 640
 # Twelve places for spare blocks, in a row between the spawn area and the robot.
 DEPOT: Array = np.array([(0.31, y) for y in np.linspace(-0.33, 0.33, 12)])
+_DEPOT_FRONT = 0.345
 
 CORNERS: Array = np.array(list(product((-0.5, 0.5), repeat=3)))
 
@@ -50,11 +51,16 @@ class Table(Entry):
 
 @dataclass(frozen=True)
 class WorkArea:
-    """Where blocks of one size may stand on one rig."""
+    """Where blocks of one size may stand on one rig. With a `depot`, spare ones stay in view."""
 
     table: Table
     front: View
     edge: float
+    depot: bool = False
+
+    def parked(self, centre: Array) -> bool:
+        """Whether a block there is out of the scene."""
+        return self.depot and bool(centre[0] < _DEPOT_FRONT)
 
     def centre(self, x: float, y: float, level: int = 0) -> Array:
         """The centre of a block with `level` blocks under it."""
@@ -78,6 +84,8 @@ class WorkArea:
             )
         if not self.table.holds(centre[0], centre[1], self.edge / 2):
             return f"is off the table. Keep it inside x {self.table.x} and y {self.table.y}."
+        if self.parked(centre):
+            return f"is in the depot. Move it beyond x {_DEPOT_FRONT}, or leave out --reset robot."
         if not self.sees(centre):
             return "is outside the front camera's image. Move it towards x 0.5, y 0."
         return None

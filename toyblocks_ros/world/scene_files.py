@@ -1,0 +1,111 @@
+"""Reading scenes: from a scene file, or from upstream's layout and episode JSON."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from scipy.spatial.transform import Rotation
+
+from toyblocks_ros import files
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.layout import Cube, above
+from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, angles_between
+from toyblocks_ros.world.scenes import Scene, SceneFile
+
+_ON = re.compile(r"\(\s*on\s+(block_\w+)\s+(block_\w+)\s*\)", re.IGNORECASE)
+_NAME = re.compile(r"block_(.+?)(?:(?<=[a-z]{3})\d+)?(?:_\d+)?$", re.IGNORECASE)
+_LEVEL = np.radians(5)
+
+Position = Annotated[list[float], Field(min_length=3, max_length=3)]
+Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+
+class _Pose(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    position: Position
+    quaternion: Quaternion
+
+
+class _Upstream(BaseModel):
+    """A layout or an episode's setup. A layout has no goal, and so needs a `word`."""
+
+    block_positions: dict[str, Any] = {}
+    block_quaternions: dict[str, Any] = {}
+    objects: dict[str, Any] = {}
+    pddl_goal: str = ""
+    word: str = ""
+
+
+def read_scenes(path: Path, blocks: BlockSet) -> list[Scene]:
+    if path.suffix.lower() != ".json":
+        return files.load(path, SceneFile).scenes
+    files.check_size(path)
+    try:
+        data = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: not JSON ({error}). Correct it there.") from None
+    if isinstance(data, dict) and "version" in data:
+        return files.load(path, SceneFile).scenes
+    scenes = []
+    for number, entry in enumerate(data if isinstance(data, list) else [data], 1):
+        try:
+            scenes.append(_converted(files.validate(entry, _Upstream, "the entry"), blocks))
+        except InputError as error:
+            raise InputError(f"{path}, scene {number}: {error}") from None
+    return files.validate({"version": 1, "scenes": scenes}, SceneFile, path).scenes
+
+
+def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
+    """Heights give the stacks alone, since upstream varies the table's and the blocks'."""
+    poses = entry.objects or {
+        name: {"position": position, "quaternion": entry.block_quaternions.get(name)}
+        for name, position in entry.block_positions.items()
+    }
+    cubes = [
+        _cube(_label(name, blocks), files.validate(pose, _Pose, name))
+        for name, pose in poses.items()
+        if _NAME.fullmatch(name)
+    ]
+    stacks: list[dict[str, Any]] = []
+    for base in cubes:
+        if not any(base in above(other, cubes, blocks.edge) for other in cubes):
+            place: dict[str, Any] = dict(zip("xy", base.position.tolist(), strict=False))
+            for cube in (base, *above(base, cubes, blocks.edge)):
+                stacks.append({"block": cube.label, **place, **_orientation(cube)})
+                place = {"on": cube.label}
+    return {"word": entry.word or _word(entry.pddl_goal, blocks), "blocks": stacks}
+
+
+def _label(name: str, blocks: BlockSet) -> str:
+    """`block_k` is K, and `block_red1` and `block_red_2` are red."""
+    return blocks.label(_NAME.sub(r"\1", name))
+
+
+def _cube(label: str, pose: _Pose) -> Cube:
+    if abs(np.linalg.norm(pose.quaternion) - 1) > 0.01:
+        raise InputError(f"block {label}'s quaternion is not of unit length. Write w, x, y, z.")
+    rotation = Rotation.from_quat(pose.quaternion, scalar_first=True).as_matrix()
+    return Cube(np.array(pose.position), rotation[None], label)
+
+
+def _orientation(cube: Cube) -> dict[str, Any]:
+    angles = angles_between(cube.squared().rotations, ORIENTATIONS)[0]
+    if angles.min() > _LEVEL:
+        raise InputError(f"block {cube.label} does not lie flat. Write quaternions as w, x, y, z.")
+    face, turns = divmod(int(angles.argmin()), 4)
+    return {"shows": FACES[face], "turns": turns, "yaw_deg": round(float(np.degrees(cube.yaw)), 2)}
+
+
+def _word(goal: str, blocks: BlockSet) -> str:
+    under = dict(_ON.findall(goal.lower()))
+    tower = [name for name in under if name not in under.values()]
+    while tower and tower[-1] in under and len(tower) <= len(under):
+        tower.append(under[tower[-1]])
+    if len(tower) != len(under) + 1 or len(set(tower)) != len(tower):
+        raise InputError('its goal is not one tower. Add one to the JSON, as in "word": "CAT".')
+    return " ".join(_label(name, blocks) for name in tower)
