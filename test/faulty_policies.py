@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from toyblocks_ros.motion.poses import reaching
-from toyblocks_ros.policies.levels import Step
+from toyblocks_ros.policies.levels import Impossible, Step
 from toyblocks_ros.policies.planner import Planner
 
 
@@ -103,3 +103,53 @@ class Peeking(Idle):
 
 class Renamed(Planner):
     """The planner, in a module that only one machine has."""
+
+
+class Erratic(Planner):
+    """Fails about half its trials: it spells backwards, stops with a block in hand, or knocks its
+    tower over."""
+
+    def __init__(self, context):
+        self.rng = np.random.default_rng(context.seed)
+        self.fault = self.rng.choice(["", "", "", "backwards", "holding", "knocking"])
+        word = context.word[::-1] if self.fault == "backwards" else context.word
+        super().__init__(replace(context, word=word))
+
+    async def decide(self, problem):
+        step = await super().decide(problem)
+        if self.fault == "holding" and step.instruction == "place":
+            return Step("done")
+        if self.fault == "knocking" and step.instruction == "done":
+            await knock_over(self._context, self.rng.uniform(-np.pi, np.pi))
+        return step
+
+
+class Knocking(Planner):
+    async def decide(self, problem):
+        step = await super().decide(problem)
+        if step.instruction == "done":
+            await knock_over(self._context, np.pi)
+        return step
+
+
+class Denying(Idle):
+    async def decide(self, problem):
+        raise Impossible("no")
+
+
+async def knock_over(context, bearing):
+    """Push the top of the word's tower with closed fingers."""
+    cubes, mover, cell = context.eyes.belief.cubes, context.mover, context.cell
+    top = next(cube.position for cube in cubes if cube.label == context.word[0])
+    way = np.array([np.cos(bearing), np.sin(bearing), 0])
+    if await mover.go(reaching(top - 0.06 * way, 0.01, 0, 0), cubes, width=0):
+        for along in np.linspace(-0.05, 0.01, 7):
+            if (joints := mover.joints_for(reaching(top + along * way, 0.01, 0, 0))) is not None:
+                await cell.execute(np.linspace(cell.commanded, [*joints, 0], 5))
+        await mover.go(mover.pose + (0, 0, 0.1, 0, 0, 0), [])
+        await cell.fingers(0.085)
+
+
+class Limp(Idle):
+    async def perform(self, step):
+        pass

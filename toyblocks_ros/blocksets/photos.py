@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from toyblocks_ros.blocksets.saving import Faces
+from toyblocks_ros.blocksets.saving import SHEET, Faces
 from toyblocks_ros.errors import InputError
-from toyblocks_ros.world.blocks import FACE_PIXELS, MAX_BLOCKS
+from toyblocks_ros.world.blocks import FACE_PIXELS, MAX_BLOCKS, usual_case
 from toyblocks_ros.world.orientations import FACES
 
 _NAME = re.compile(rf"(\w{{1,24}}?)[-_ ]+({'|'.join(FACES)})", re.IGNORECASE)
@@ -21,10 +21,14 @@ def read_photos(folder: Path, cropped: bool) -> Faces:
     """The photos are named like `A-front.jpg`. If `cropped`, each shows its face and no more."""
     found: dict[str, dict[str, Path]] = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".heic") and path.name[0] != ".":
+        if (
+            path.suffix.lower() in (".jpg", ".jpeg", ".png", ".heic")
+            and path.name[0] != "."
+            and path.name != SHEET
+        ):
             if not (match := _NAME.fullmatch(path.stem.strip())):
                 raise InputError(f"{path}: name it by its block and face, such as A-front.jpg.")
-            label = match[1].upper() if len(match[1]) == 1 else match[1].lower()
+            label = usual_case(match[1])
             if found.setdefault(label, {}).setdefault(match[2].lower(), path) != path:
                 raise InputError(f"{path}: that face has two photos. Remove one.")
     if not 0 < len(found) <= MAX_BLOCKS:

@@ -24,11 +24,18 @@ COLOURS = {
     "purple": [0.5, 0, 1],
 }
 
+SHEET = "sheet.png"
+
 Faces = dict[str, dict[Face, Image.Image]]
 
 
-def save_set(folder: Path, faces: Faces, upstream: bool = False, **settings: Any) -> Path:
-    """A set like `upstream`'s has its split, its colour cubes, and lower case on each back."""
+def save_set(
+    folder: Path, faces: Faces, upstream: bool = False, begun: bool = False, **settings: Any
+) -> Path:
+    """A set like `upstream`'s has its split, its colour cubes, and lower case on each back.
+
+    The folder has to be new, unless the robot has `begun` the set there.
+    """
     entries: list[dict[str, Any]] = [
         {
             "label": label,
@@ -44,7 +51,8 @@ def save_set(folder: Path, faces: Faces, upstream: bool = False, **settings: Any
             each | {"split": "held_out"} if each["label"] in HELD_OUT else each for each in entries
         ]
     file = files.validate({"version": 1, **settings, "blocks": entries}, BlockFile, "the block set")
-    files.new_folder(folder)
+    if not begun:
+        files.new_folder(folder)
     for label, images in faces.items():
         for face, image in images.items():
             image.save(folder / f"{label}-{face}.png")

@@ -119,7 +119,7 @@ def _recognised(found: Array, edges: Array, angles: Array) -> bool:
 
     An edge fades where the colours on its two sides meet, so only those that show are counted.
     """
-    upright, showing = np.abs(np.cos(angles)) > 0.5, (edges < _NO_EDGE).any(axis=1)
+    upright, showing = np.abs(np.cos(angles)) > 0.5, edges.min(axis=1) < _NO_EDGE
     return all(
         found[kind].sum() >= _RECOGNISED * max(showing[kind].sum(), kind.sum() / 4)
         for kind in (upright, ~upright)

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from toyblocks_ros.cli.options import BlocksOption, JsonOption, write_new
+from toyblocks_ros.cli.options import (
+    NAME_OR_FILE,
+    BlocksOption,
+    InProcessOption,
+    JsonOption,
+    RigOption,
+    write_new,
+)
+from toyblocks_ros.errors import InputError, ToyblocksError
 
 if TYPE_CHECKING:
     from toyblocks_ros.blocksets.saving import Faces
@@ -41,17 +49,27 @@ def print_labels(
 
 @app.command()
 def enroll(
-    photos: Annotated[Path, Argument(help="A folder of photos such as A-front.jpg, six a block.")],
     out: OutOption,
+    photos: Annotated[
+        Path | None, Argument(help="A folder of photos such as A-front.jpg, six a block.")
+    ] = None,
+    robot: Annotated[
+        str | None, Option(metavar="'A B C'", help="In place of photos, turn these blocks over.")
+    ] = None,
     edge: EdgeOption = 0.04,
     mass: MassOption = 0.064,
     cropped: Annotated[bool, Option("--cropped", help="Each shows its face and no more.")] = False,
     unpatterned: Annotated[
         bool, Option("--unpatterned", help="A block's other faces do not tell its glyph.")
     ] = False,
+    rig: RigOption = None,
+    blocks: Annotated[
+        str, Option(metavar=NAME_OR_FILE, help="The set that a simulated rig is handed.")
+    ] = "toyblocks",
+    in_process: InProcessOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Make a block set from photos of its faces."""
+    """Make a block set from photos of its faces, or by having the robot turn each block over."""
     from toyblocks_ros.blocksets.photos import read_photos
 
     settings = {
@@ -60,7 +78,28 @@ def enroll(
         "mass": mass,
         "patterned": not unpatterned,
     }
-    _save(out, read_photos(photos, cropped), json, **settings)
+    if photos and robot is None:
+        _save(out, read_photos(photos, cropped), json, **settings)
+        return
+    if photos or robot is None:
+        raise InputError("give either a folder of photos, or --robot with the blocks' labels.")
+
+    from toyblocks_ros.enrolment.job import FILE, Enrolment, plan_for
+    from toyblocks_ros.nodes import processes
+    from toyblocks_ros.nodes.preflight import preflight
+
+    if not in_process:
+        processes.require_ros()
+    plan = plan_for(robot, rig or "twin", blocks, **settings)
+    preflight(plan.rig, through_ros=not in_process)
+    processes.carry(job := Enrolment.create(out.resolve(), plan), in_process)
+    cause = processes.tidy_after(job.folder / FILE)
+    if not (out / f"{plan.wanted.blocks[-1].label}-bottom.png").exists():
+        raise ToyblocksError(
+            f"{cause}. The faces so far are in {out}. Take the rest in another folder, copy the "
+            "pictures together, and enroll them as photos with --cropped"
+        )
+    _save(out, read_photos(out, cropped=True), json, begun=True, **settings)
 
 
 @app.command("import")
@@ -83,10 +122,10 @@ def import_assets(
 
 
 def _save(out: Path, faces: "Faces", json: bool, **settings: Any) -> None:
-    from toyblocks_ros.blocksets.saving import contact_sheet, save_set
+    from toyblocks_ros.blocksets.saving import SHEET, contact_sheet, save_set
 
     path = save_set(out, faces, **settings)
-    contact_sheet(faces, sheet := out / "sheet.png")
+    contact_sheet(faces, sheet := out / SHEET)
     print(f"Wrote {len(faces)} blocks. Check {sheet}, then use --blocks {path}", file=sys.stderr)
     if json:
         print(json_module.dumps({"blocks": list(faces), "out": str(path), "sheet": str(sheet)}))

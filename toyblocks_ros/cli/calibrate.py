@@ -16,7 +16,6 @@ from toyblocks_ros.cli.options import (
     write_new,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
-from toyblocks_ros.nodes.stopping import Stop
 
 if TYPE_CHECKING:
     from toyblocks_ros.calibration.format import CalibrationFile
@@ -72,12 +71,7 @@ def run(
     if describe:
         print(processes.describe_graph(job).model_dump_json())
         return
-    if in_process:
-        from toyblocks_ros.nodes.in_process import work
-
-        work(job.folder)
-    else:
-        processes.supervise(processes.describe_graph(job))
+    processes.carry(job, in_process)
     conclude(job.folder, json)
 
 
@@ -85,20 +79,15 @@ def run(
 def conclude(folder: Path, json: JsonOption = False) -> None:
     """Tidy up after a sweep's processes, and solve what it captured."""
     from toyblocks_ros.calibration.result import earlier_calibration
-    from toyblocks_ros.nodes.processes import free_shared_memory
+    from toyblocks_ros.nodes.processes import tidy_after
     from toyblocks_ros.sweep import outcome
     from toyblocks_ros.sweep.job import FILE, Sweep
-    from toyblocks_ros.twin.emulator import link
     from toyblocks_ros.twin.hidden import audit
 
-    job, stop = Sweep(folder), Stop(folder)
-    cause = stop.cause
-    stop.clear()
-    free_shared_memory(since=(folder / FILE).stat().st_mtime)
-    link.remove(link.folder_for(folder))
+    job, cause = Sweep(folder), tidy_after(folder / FILE)
     if job.seconds is None:
         raise ToyblocksError(
-            f"{cause.rstrip('.')}. The calibration is unchanged, and any captures are in {folder}"
+            f"{cause}. The calibration is unchanged, and any captures are in {folder}"
         )
     earlier = earlier_calibration(job.plan.target)
     result = outcome.solve_sweep(job, earlier)

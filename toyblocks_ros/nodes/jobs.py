@@ -1,13 +1,16 @@
-"""What the nodes are started for: a run of trials, or a calibration sweep. Each is a folder."""
+"""What the nodes are started for: trials, a calibration sweep or an enrolment. Each is a folder."""
 
 from pathlib import Path
 from typing import TypeAlias
 
-from toyblocks_ros.sweep.job import FILE, Sweep
+from toyblocks_ros.enrolment import job as enrolment
+from toyblocks_ros.sweep import job as sweep
 from toyblocks_ros.trials.run import Run
 
-Job: TypeAlias = Run | Sweep
+Job: TypeAlias = Run | sweep.Sweep | enrolment.Enrolment
 
 
 def open_job(folder: Path) -> Job:
-    return Sweep(folder) if (folder / FILE).exists() else Run(folder)
+    if (folder / enrolment.FILE).exists():
+        return enrolment.Enrolment(folder)
+    return sweep.Sweep(folder) if (folder / sweep.FILE).exists() else Run(folder)

@@ -68,6 +68,28 @@ def describe_graph(job: Job) -> Graph:
     )
 
 
+def carry(job: Job, in_process: bool) -> None:
+    """Run a sweep's or an enrolment's nodes to their end."""
+    if in_process:
+        from toyblocks_ros.nodes.in_process import work
+
+        work(job.folder)
+    else:
+        supervise(describe_graph(job))
+
+
+def tidy_after(record: Path) -> str:
+    """Free what the nodes of the job with that record left, and say why they stopped."""
+    from toyblocks_ros.twin.emulator import link
+
+    stop = Stop(record.parent)
+    cause = stop.cause
+    stop.clear()
+    free_shared_memory(since=record.stat().st_mtime)
+    link.remove(link.folder_for(record.parent))
+    return cause.rstrip(".")
+
+
 def supervise(graph: Graph) -> None:
     """Start every node. When one ends, or a signal comes, stop them all."""
     stop, running = Stop(graph.run), {}

@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.robotiq import RobotiqGripper
+from toyblocks_ros.enrolment.job import Enrolment
+from toyblocks_ros.enrolment.node import Enroller
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.camera import CameraNode
@@ -71,6 +73,8 @@ class Wiring(ExitStack):
             from toyblocks_ros.sweep.node import HandEye
 
             return HandEye(job, self._terminal(job.rig.kind == "real"))
+        if isinstance(job, Enrolment):
+            return Enroller(job, self._terminal(job.rig.kind == "real"))
         if name == topics.POLICY:
             return self._policy(job)
         terminal = self._terminal(job.setup.needs_operator)

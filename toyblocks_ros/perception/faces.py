@@ -13,6 +13,7 @@ from toyblocks_ros.perception.raycast import Box, first_hit
 from toyblocks_ros.perception.scan import Scan
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube
+from toyblocks_ros.world.optics import View
 from toyblocks_ros.world.orientations import FACE_AXES, ORIENTATIONS, about_z
 
 _SIZE = 40  # A face is rectified to this many cells a side,
@@ -151,23 +152,20 @@ class FaceReader:
         view, edge = scan.colour_view, self._blocks.edge
         others = [other for other in boxes if other is not box]
         sides = []
-        for index, (normal, right, up) in enumerate(FACE_AXES @ about_z(box.yaw).T):
+        for index, axes in enumerate(FACE_AXES @ about_z(box.yaw).T):
+            normal = axes[0]
             centre = box.position + normal * edge / 2
             distance = np.linalg.norm(view.origin - centre)
             facing = normal @ (view.origin - centre) / distance
             narrowest = view.intrinsics.fx * edge / distance * facing  # In pixels.
             if narrowest < 8 or facing < 0.2:
                 continue
-            across, down = right * edge / _SIZE, -up * edge / _SIZE
-            first = centre - (across + down) * (_SIZE - 1) / 2
+            across, down, first = _cells(box.position, axes, edge, _SIZE)
             points = first + _COLUMNS[:, None] * across + _ROWS[:, None] * down
             mask = _unhidden(scan, points, others, edge).astype(np.float32)
             if mask.mean() < 0.2:
                 continue
-            plane = np.column_stack([across, down, first - view.origin])
-            to_pixels = view.intrinsics.matrix @ view.pose[:3, :3].T @ plane
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            face = cv2.warpPerspective(colour, to_pixels, (_SIZE, _SIZE), flags=flags)
+            face = rectified(colour, view, box.position, axes, edge, _SIZE)
             face = cv2.GaussianBlur(face.astype(np.float32) / 255, (0, 0), 1.0)
             seen = face.reshape(-1, 3).T[:, _SHIFTED] * mask
             weight = float(mask.mean() ** 1.5 * min(1.0, narrowest / 20))
@@ -181,6 +179,23 @@ class FaceReader:
                     break
             sides.append(min(tried, key=lambda each: each[0])[1])
         return sides
+
+
+def rectified(
+    colour: Array, view: View, centre: Array, axes: Array, edge: float, size: int
+) -> Array:
+    """A cube's face as if head-on. `axes` are its normal, its right and its up."""
+    across, down, first = _cells(centre, axes, edge, size)
+    plane = np.column_stack([across, down, first - view.origin])
+    to_pixels = view.intrinsics.matrix @ view.pose[:3, :3].T @ plane
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(colour, to_pixels, (size, size), flags=flags)
+
+
+def _cells(centre: Array, axes: Array, edge: float, size: int) -> tuple[Array, Array, Array]:
+    """The steps across and down a face's grid, and the middle of its first cell."""
+    across, down = axes[1] * edge / size, -axes[2] * edge / size
+    return across, down, centre + axes[0] * edge / 2 - (across + down) * (size - 1) / 2
 
 
 def _unhidden(scan: Scan, points: Array, others: list[Box], edge: float) -> Array:

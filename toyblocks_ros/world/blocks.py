@@ -141,6 +141,15 @@ class BlockSet:
         return cls(file, np.ascontiguousarray(images))
 
 
+def usual_case(label: str) -> str:
+    """A letter is a capital, and a name such as `red` has none."""
+    return label.upper() if len(label) == 1 else label.lower()
+
+
+def labels_in(typed: str) -> list[str]:
+    return [usual_case(part) for part in _LABELS.findall(typed)]
+
+
 def _face_image(block: Block, face: Face, folder: Path) -> Array:
     """One face: its image over the block's colour, or the colour alone."""
     if face not in block.faces and block.colour is None:
