@@ -19,6 +19,7 @@ from toyblocks_ros.world.orientations import FACES
 
 HERE = Path(__file__).parent
 SIZE = 512
+ROBOTO = ImageFont.truetype(str(files("font_roboto") / "files/Roboto-Bold.ttf"), 400)
 ORNAMENT = "toyblocks/ornament.png"
 WOOD = (226, 196, 148)
 INKS = [(190, 35, 35), (30, 75, 170), (25, 115, 60), (105, 45, 140), (45, 40, 40)]
@@ -31,9 +32,8 @@ def framed(ink):
     return image, pen
 
 
-def glyph(text, ink):
+def glyph(text, ink, font=ROBOTO):
     image, pen = framed(ink)
-    font = ImageFont.truetype(str(files("font_roboto") / "files/Roboto-Bold.ttf"), 400)
     left, top, right, bottom = pen.textbbox((0, 0), text, font)
     pen.text(((SIZE - left - right) / 2, (SIZE - top - bottom) / 2), text, ink, font)
     return image

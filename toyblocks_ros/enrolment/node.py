@@ -37,6 +37,7 @@ from toyblocks_ros.world.orientations import (
 
 _SPOT = (0.48, 0.0)
 _TURNS = [QUARTER_TURNS["rotate cw"]] * 3 + [QUARTER_TURNS["flip forward"]]
+_BRIGHT = 220
 _SAME_FACE = 0.15  # The most that two pictures of it differ, as a share of their brightness.
 
 
@@ -48,6 +49,7 @@ class Enroller:
         blank = np.zeros((len(job.plan.wanted.blocks), 6, FACE_PIXELS, FACE_PIXELS, 3), np.uint8)
         self._eyes = Eyes(cell, self._mover, BlockSet(job.plan.wanted, blank), area)
         self._hands = Hands(cell, self._mover, self._eyes, area)
+        self._exposure = 0.0
         self._task = self._run()
 
     def tick(self, now: int, inbox: Mail) -> Mail:
@@ -107,7 +109,12 @@ class Enroller:
                 raise ToyblocksError("the block did not turn as it should have. Check --edge")
             faces[front[0]] = front[1]
         faces[top[0]] *= gain  # The last turn showed one face in both lights.
-        return [faces[index].clip(0, 255).round().astype(np.uint8) for index in range(6)]
+        # One exposure for the whole set, since perception compares the brightness of blocks.
+        self._exposure = self._exposure or _BRIGHT / max(np.percentile(faces[0], 98), 1)
+        return [
+            (faces[index] * self._exposure).clip(0, 255).round().astype(np.uint8)
+            for index in range(6)
+        ]
 
     async def _look(self, square: Array) -> tuple[Cube, list[tuple[int, Array]]]:
         """The cube, and the number and picture of its face in front and of that on top."""
