@@ -146,6 +146,7 @@ def test_upstreams_episodes_give_the_same_scenes(tmp_path, blocks, area):
     (path := tmp_path / "episodes.json").write_text(json.dumps(episodes))
     for ours, theirs in zip(scenes, read_scenes(path, blocks), strict=True):
         assert blocks.word(theirs.word) == list(ours.word)
+        assert theirs.time_limit == ours.time_limit
         cubes = {cube.label: cube for cube in theirs.lay_out(blocks, area)}
         for cube in ours.lay_out(blocks, area):
             assert cubes[cube.label].distance(cube.position) < 1e-9

@@ -24,12 +24,10 @@ def workspace(tmp_path_factory):
 
 @pytest.fixture
 def launch(workspace, toyblocks):
-    def start(*arguments):
-        script = (
-            'source "$0/install/setup.bash" && exec ros2 launch toyblocks_ros spell.launch.py "$@"'
-        )
+    def start(*arguments, file="spell"):
+        script = 'source "$0/install/setup.bash" && exec ros2 launch toyblocks_ros "$@"'
         return subprocess.Popen(
-            ["bash", "-c", script, workspace, *arguments],
+            ["bash", "-c", script, workspace, f"{file}.launch.py", *arguments],
             cwd=toyblocks.folder,
             text=True,
             stdout=subprocess.PIPE,
@@ -46,6 +44,16 @@ def test_scene_one_reaches_a_verdict(toyblocks, launch):
     assert "1 of 1 succeeded" in result.stdout
     assert [trial["truth"] for trial in toyblocks.trials()] == [True]
     assert not toyblocks.nodes()
+
+
+def test_skills_are_launched(toyblocks, launch):
+    result = toyblocks.finish(launch("skill:=rotate", "only:=1", "out:=run", file="skills"))
+    assert (result.returncode, "2 of 2 succeeded" in result.stdout) == (0, True)
+
+
+def test_a_sweep_is_launched(toyblocks, launch):
+    assert toyblocks.finish(launch("out:=sweep", file="calibrate")).returncode == 0
+    assert (toyblocks.folder / "sweep/calibration.yaml").exists()
 
 
 @pytest.mark.parametrize("victim", ["ctrl-c", "control"])

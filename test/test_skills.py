@@ -107,6 +107,16 @@ def test_a_task_that_cannot_be_set_is_refused(blocks, area, task, said):
         Scene(task=task, blocks=placed).lay_out(blocks, area)
 
 
+def test_a_skill_run_resumes_by_whatever_began_it_and_by_nothing_else(tmp_path):
+    began = Options(skill="flip", scenes="thirty", only="2-3", reset="robot", out=tmp_path / "run")
+    trials = prepare(began).pending()
+    again = replace(began, resume=True, only=None)
+    for options in (again, replace(again, scenes=None), replace(again, scenes=None, skill=None)):
+        assert prepare(options).pending() == trials
+    with pytest.raises(InputError, match="other skills"):
+        prepare(replace(again, scenes=None, skill="pick"))
+
+
 def test_an_unknown_skill_is_refused(tmp_path):
     with pytest.raises(InputError, match="flip-left"):
         prepare(Options(skill="flip-lft", out=tmp_path / "run"))

@@ -36,7 +36,10 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
     console.print(table)
     for skill, rate in summary.skills.items():
         low, high = rate.interval
-        console.print(f"{skill:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})")
+        console.print(
+            f"{skill:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})"
+            + f", and {rate.unsure} unsure" * bool(rate.unsure)
+        )
     low, high = summary.interval
     scenes = len(
         {

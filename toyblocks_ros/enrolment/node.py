@@ -67,12 +67,14 @@ class Enroller:
         await lease.armed("and then takes the arm home slowly")
         try:
             await lease.request("take", speed=SLOW if self._terminal else 1)
+            if await lease.hand_back() and self._terminal:
+                await self._terminal.ask("Stand clear, then press Enter to send the arm home.")
             await lease.watched(self._cell.fingers(fr3.OPEN))
             await lease.watched(self._home())
-            for block in self._job.plan.wanted.blocks:
+            for index, block in enumerate(self._job.plan.wanted.blocks):
                 await lease.request("stop")
                 await self._have_put_down(block.label)
-                await lease.request("take")
+                await lease.request("take", speed=SLOW if self._terminal and not index else 1)
                 for face, image in zip(FACES, await lease.watched(self._faces()), strict=True):
                     Image.fromarray(image).save(self._job.folder / f"{block.label}-{face}.png")
                 print(f"Took the faces of block {block.label}", file=sys.stderr)
@@ -101,7 +103,8 @@ class Enroller:
         cube, (front, top) = await self._look(square)
         faces |= dict([front, top])
         for turn in _TURNS:
-            await self._hands.move(cube, self._job.area.centre(*_SPOT), turn)
+            if not await self._hands.move(cube, self._job.area.centre(*_SPOT), turn):
+                raise ToyblocksError("the gripper missed or lost the block. Check the calibration")
             await self._home()
             cube, (front, (face, again)) = await self._look(square := turn @ square)
             gain = faces[face].mean(axis=(0, 1)) / again.mean(axis=(0, 1)).clip(1)

@@ -77,11 +77,11 @@ class Hands:
             self._mover.grip = self._assumed_grip()
         await self._place(self._releases(self._mover.grip, centre, _AS_IS, _PLACING_YAWS))
 
-    async def move(self, cube: Cube, centre: Array, turn: Array, yaw: float | None = None) -> None:
+    async def move(self, cube: Cube, centre: Array, turn: Array, yaw: float | None = None) -> bool:
         """Lift a block, square it, and set it down after a `turn` of at most one flip, at `yaw`.
 
         To flip it, the gripper leans one way and then the other, which unlike pressing and dragging
-        asks nothing of the table's friction.
+        asks nothing of the table's friction. False if the block was missed or lost.
         """
         yaws = _PLACING_YAWS if yaw is None else [yaw]
         holds: dict[_Hold, _Twist] = {}
@@ -100,9 +100,9 @@ class Hands:
         taken = await self._grasp(list(holds))
         if not self._cell.holding:
             await self._withdraw()
-            return
+            return False
         try:
-            await self._place(self._releases(taken.grip, centre, holds[taken], yaws))
+            return await self._place(self._releases(taken.grip, centre, holds[taken], yaws))
         except StepFailed:
             if self._mover.grip is not None:  # It has not been lifted.
                 await self._release(taken)
@@ -193,19 +193,20 @@ class Hands:
             await self._cell.fingers(hold.width)
         return hold
 
-    async def _place(self, holds: Iterator[_Hold]) -> None:
-        await self._release(
+    async def _place(self, holds: Iterator[_Hold]) -> bool:
+        return await self._release(
             await self._reach(list(holds), False, "there is no room to put the block there")
         )
 
-    async def _release(self, hold: _Hold) -> None:
+    async def _release(self, hold: _Hold) -> bool:
         mover, belief = self._mover, self._eyes.belief
-        if self._cell.holding:
+        if held := self._cell.holding:
             belief.cubes = [*belief.cubes, hold.grip.cube]
         mover.grip = None
         await self._cell.fingers(hold.width)
         await self._withdraw()
         await self._cell.fingers(fr3.OPEN)
+        return held
 
     async def _withdraw(self) -> None:
         """Straight up, as near out of sight as the arm reaches from here."""

@@ -28,7 +28,7 @@ class Planner:
         self._word = context.word[::-1]
         self._rules = Rules(context.word, context.blocks, context.area.table.height, doubt=-1)
         self._carrying: Cube | None = None
-        self._base_moved = self._to_turn = False
+        self._base_moved = self._to_turn = self._had_all = False
         self._problems = 0
         self._search = Search(context.eyes, context.area, context.blocks.file.patterned)
 
@@ -48,6 +48,9 @@ class Planner:
             return Step("done", reason="the word stands")
         missing = self._missing(cubes)
         unread = [cube for cube in cubes if cube.label is None]
+        if missing and not unread and self._had_all:
+            raise GaveUp(f"block {missing[0]} was here, and is lost")
+        self._had_all |= not missing
         if missing and not unread:
             raise Impossible(f"every block has been read, and {missing[0]} is not among them")
         wanted = self._find(self._word[len(tower)], tower, cubes)

@@ -30,6 +30,11 @@ class Judge:
         self.start = []
         for cube in declared:
             seen = nearest(found, cube.position, self._strict.blocks.edge / 2) or cube
+            elsewhere = [each for each in found if each.seen and each.label == cube.label]
+            alone = self._strict.blocks.by_label[cube.label or ""].copies == 1
+            if alone and elsewhere and elsewhere[0] is not seen:
+                self.start.append(elsewhere[0])
+                continue
             if seen.label != cube.label:  # Not this block, or not well enough seen to measure.
                 seen = cube
             rotations = about_z(wrap_quarter(seen.yaw - cube.yaw)) @ cube.rotations

@@ -9,6 +9,7 @@ from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import LeaseRequest
 from toyblocks_ros.graph.ticking import next_tick
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import DISARMED, Fault, RigFault
 from toyblocks_ros.trials.operator import Terminal
 
@@ -74,7 +75,7 @@ class Leaseholder:
         if fault and self._operator:
             why = f"{'Still stopped' if again else 'Stopped'} ({fault.cause}): {fault.detail}"
             await self._operator.ask(
-                f"{'The rig is not armed' if fault == DISARMED else why}\n"
+                f"\a{'The rig is not armed' if fault == DISARMED else why}\n"
                 f"Arming may open and close the gripper, {then}.\n"
                 "Stand clear, with the user stop in hand, and press A to arm. Ctrl-C ends the run.",
                 keys="a",
@@ -82,6 +83,20 @@ class Leaseholder:
         if fault:
             await self.request("recover")
         return fault is not None
+
+    async def hand_back(self) -> bool:
+        """Have the operator take whatever the fingers may hold, and say if that was needed."""
+        if (
+            not self._operator
+            or self.fault
+            or not 0.015 < self._cell.measured[7] < fr3.OPEN - 0.005
+        ):
+            return False
+        await self._operator.ask(
+            "\aTake hold of any block in the gripper, then press Enter to open it."
+        )
+        await self.watched(self._cell.fingers(fr3.OPEN))
+        return True
 
     async def armed(self, then: str) -> None:
         """Try until it is."""

@@ -135,6 +135,8 @@ class TrialLogger:
             if verdict.cause == "camera_moved" and self._run.rig.kind != "real":
                 raise ToyblocksError(verdict.detail)  # Nobody is there to put it back.
             if (faults := faults + (verdict.outcome == "rig_fault")) == _TRIES:
+                if verdict.cause == "staging":  # It stays pending, and the others go on.
+                    return verdict
                 raise ToyblocksError(
                     f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
                 )

@@ -21,7 +21,7 @@ from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Reset, Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
-from toyblocks_ros.world.drills import drills
+from toyblocks_ros.world.drills import NUMBERS, drills
 from toyblocks_ros.world.generate import generate
 from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.scene_files import read_scenes
@@ -133,15 +133,23 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
     area = replace(work_area(rig, calibration, blocks.edge, front), depot=reset == "robot")
-    skills = _skills(options.skill)
-    if skills and old and not (options.scenes or options.only):
-        scenes = {
-            n: each for n, each in old.scenes.items() if each.task and each.task.skill in skills
-        }
-    elif skills:
-        scenes = drills(_scenes(options, blocks, area, seed, None), skills, seed, blocks, area)
+    skills, before = _skills(options.skill), old.scenes if old else None
+    if skills:
+        # A resumed run's layouts, under the numbers that they have in their file.
+        sources = before and {number % NUMBERS: each for number, each in before.items()}
+        scenes = (
+            _of_skills(before, skills)
+            if before and not (options.scenes or options.only)
+            else drills(
+                _scenes(options, blocks, area, seed, sources if options.scenes else None),
+                skills,
+                seed,
+                blocks,
+                area,
+            )
+        )
     else:
-        scenes = _scenes(options, blocks, area, seed, old.scenes if old else None)
+        scenes = _scenes(options, blocks, area, seed, before)
     if len(kinds := {scene.task is None for scene in scenes.values()}) > 1:
         raise InputError("these scenes mix words and skills. Choose one kind, with --only.")
     card = card.for_skills() if kinds == {False} else card
@@ -186,6 +194,12 @@ def _check_reset(setup: Setup, blocks: BlockSet) -> None:
                 "Leave out --dry-run and --judge operator."
             )
         inventory(setup.scenes.values(), blocks)
+
+
+def _of_skills(scenes: dict[int, Scene], skills: list[Skill]) -> dict[int, Scene]:
+    if not all(each.task and each.task.skill in skills for each in scenes.values()):
+        raise InputError("the run began with other skills, or none. Name what it began with.")
+    return scenes
 
 
 def _skills(typed: str | None) -> list[Skill]:

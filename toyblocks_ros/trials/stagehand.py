@@ -19,7 +19,7 @@ from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.orientations import showing
 from toyblocks_ros.world.table import DEPOT
 
-_GO = "Stand clear, then press Enter. Any key stops the arm."
+GO = "Stand clear, then press Enter. Any key stops the arm."
 
 
 class Stagehand:
@@ -55,7 +55,7 @@ class Stagehand:
         run, scene = self._run, self._run.setup.scenes[trial.scene]
         heading = f"Lay out {scene.title}. {KEY}"
         if run.setup.judge == "operator" or run.dry_run:
-            await operator.ask("\n".join([heading, *map(in_words, scene.blocks), _GO]))
+            await operator.ask("\n".join([heading, *map(in_words, scene.blocks), GO]))
             return
         goals = scene.lay_out(run.blocks, run.area)
 
@@ -63,9 +63,9 @@ class Stagehand:
             self._eyes.reset(goals)
             return list(corrections(scene, goals, await self._lease.watched(self._eyes.look())))
 
-        await operator.ask("\n".join([heading, *(await left() or ["  It stands already."]), _GO]))
+        await operator.ask("\n".join([heading, *(await left() or ["  It stands already."]), GO]))
         while lines := await left():
-            text = ["The camera finds these still to move.", *lines, f"{_GO} G: go on as it is."]
+            text = ["The camera finds these still to move.", *lines, f"{GO} G: go on as it is."]
             if await operator.ask("\n".join(text), keys=f"{ENTER}g") == "g":
                 return
 
@@ -96,7 +96,7 @@ class Stagehand:
         """A simulated rig has no person. Its stage stands in, and lays out the whole scene."""
         self.calls += 1
         if self._operator:
-            await self._operator.ask(f"\aThe robot needs a person. {need}.\n{_GO}")
+            await self._operator.ask(f"\aThe robot needs a person. {need}.\n{GO}")
         else:
             print(f"The robot needs a person. {need}. The stage stands in.", file=sys.stderr)
             await self.by_stage(trial, f"call{self.calls}")

@@ -1,19 +1,19 @@
 """Getting the rig ready for each trial: armed, at home, and with the blocks laid out."""
 
-from contextlib import suppress
 from itertools import count
 
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.faults import RigFault
+from toyblocks_ros.robot.faults import DISARMED, RigFault
 from toyblocks_ros.trials.lease import Leaseholder
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import SLOW, Trial
-from toyblocks_ros.trials.stagehand import Stagehand
+from toyblocks_ros.trials.stagehand import GO, Stagehand
 
+_THEN = "and then takes the arm home slowly"
 _RESETS = 3  # That a fault cuts short, before a person is called.
 
 
@@ -25,41 +25,52 @@ class Steward(Leaseholder):
 
     async def ready(self, trial: Trial) -> None:
         """Leave the rig armed, the arm at home, and the scene laid unless a stage does that."""
-        setup, by_robot = self._setup, self._setup.reset == "robot"
-        then = "and then takes the arm home slowly" + " and lays out the scene" * by_robot
         await self.connected()
         for tries in count(1):
-            with suppress(RigFault):  # The fault is latched, and the next round deals with it.
-                before = self.fault
-                just_armed = await self.arm(then, again=tries > 1)
-                if setup.dry_run and not just_armed:
-                    await self.request("recover")
-                if by_robot and not just_armed:
-                    await self.request("take", speed=setup.speed_of(trial))
-                    await self.watched(self.stagehand.resetter.put_down())
-                if by_robot or (setup.rig.kind != "twin" and not setup.dry_run):
-                    await self._go_home(just_armed)
-                if by_robot:
-                    trouble = f"Clear what stops it: {before.detail}" if before else ""
-                    await self.stagehand.by_robot(trial, trouble * (tries > _RESETS))
-                elif self._operator and self.fault is None:
-                    await self.stagehand.by_operator(trial, self._operator)
-                if self.fault is None:
-                    return
+            try:
+                if self._setup.reset == "robot":
+                    await self._reset(trial, tries)
+                else:
+                    await self._prepare(trial, tries)
+            except RigFault as error:  # Once it is latched, the next round deals with it.
+                await self.request("stop", fault=error.fault)
+            if self.fault is None:
+                return
             await self.pause_after(tries)
+
+    async def _prepare(self, trial: Trial, tries: int) -> None:
+        setup = self._setup
+        just_armed = await self.arm(_THEN, again=tries > 1)
+        if setup.dry_run and not just_armed:
+            await self.request("recover")
+        if setup.rig.kind != "twin" and not setup.dry_run:
+            await self._go_home(just_armed)
+        if self._operator and self.fault is None:
+            await self.stagehand.by_operator(trial, self._operator)
+
+    async def _reset(self, trial: Trial, tries: int) -> None:
+        """Whatever would keep a real rig waiting for a person counts as a call on any rig."""
+        cell, stagehand, fault = self._cell, self.stagehand, self.fault
+        if just_armed := await self.arm(_THEN, again=tries > 1):
+            stagehand.calls += fault != DISARMED
+        else:
+            await self.request("take", speed=self._setup.speed_of(trial))
+            await self.watched(stagehand.resetter.put_down())
+            stagehand.calls += cell.holding
+            if not cell.holding:
+                await self.watched(cell.fingers(fr3.OPEN))
+        await self._go_home(just_armed)
+        if just_armed and self._operator:
+            await self._operator.ask(f"The robot will now lay out scenes and run trials.\n{GO}")
+        trouble = f"Clear what stops it: {fault.detail}" if fault and tries > _RESETS else ""
+        await stagehand.by_robot(trial, trouble)
 
     async def _go_home(self, just_armed: bool) -> None:
         cell, mover, setup = self._cell, self._mover, self._setup
         operator = self._operator if self.fault is None else None
         await self.request("take", speed=min(SLOW if just_armed and operator else 1, setup.speed))
         # An operator who has graded the trial, or taken a block, may be in the way.
-        near = setup.judge == "operator" and not just_armed
-        if operator and 0.015 < cell.measured[7] < fr3.OPEN - 0.005:
-            await operator.ask(
-                "Take hold of any block in the gripper, then press Enter to open it."
-            )
-            await self.watched(cell.fingers(fr3.OPEN))
-            near = True
+        near = await self.hand_back() or (setup.judge == "operator" and not just_armed)
         if operator and near:
             await operator.ask("Stand clear, then press Enter to send the arm home.")
         await self.watched(cell.fingers(fr3.OPEN))

@@ -16,6 +16,7 @@ class Rate(BaseModel):
     trials: int
     successes: int
     interval: tuple[float, float]
+    unsure: int
 
 
 class Summary(BaseModel):
@@ -87,9 +88,10 @@ def summarise(run: Run) -> Summary:
                 trials=len(ours),
                 successes=sum(each.outcome == "success" for each in ours),
                 interval=_interval(ours),
+                unsure=sum(each.skill == skill for each in unsure),
             )
             for skill, ours in by_skill.items()
-            if ours
+            if any(each.skill == skill for each in verdicts)
         },
         calls=sum(verdict.calls for verdict in everything),
         other_blocks=run.other_blocks,

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.generate import TIME_LIMITS
 from toyblocks_ros.world.layout import Cube, above
 from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, angles_between
 from toyblocks_ros.world.scenes import Scene, SceneFile
@@ -78,7 +79,18 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
             for cube in (base, *above(base, cubes, blocks.edge)):
                 stacks.append({"block": cube.label, **place, **_orientation(cube)})
                 place = {"on": cube.label}
-    return {"word": entry.word or _word(entry.pddl_goal, blocks), "blocks": stacks}
+    word = entry.word or _word(entry.pddl_goal, blocks)
+    ours = [
+        each
+        for each in stacks
+        if each["block"] in blocks.word(word) and blocks.by_label[each["block"]].faces
+    ]
+    hidden, turned = (
+        any(each[key] != usual for each in ours)
+        for key, usual in (("shows", "front"), ("turns", 0))
+    )
+    limit = TIME_LIMITS["hard" if hidden else "medium" if turned else "easy"]
+    return {"word": word, "time_limit": limit, "blocks": stacks}
 
 
 def _label(name: str, blocks: BlockSet) -> str:
