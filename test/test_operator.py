@@ -14,10 +14,13 @@ from PIL import Image
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.messages import BlockPose, LayOut
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.log import read_log
 from toyblocks_ros.world.optics import Intrinsics
+from toyblocks_ros.world.scene_files import read_scenes
 
 pytest.importorskip("rclpy")
 
@@ -278,3 +281,38 @@ def test_a_sweep_waits_for_its_operator_and_a_key_stops_it(
     assert (status, "a key was pressed" in said) == (1, True)
     assert len((toyblocks.folder / "sweep/wrist/views.csv").read_text().splitlines()) >= 3
     assert not list(toyblocks.folder.glob("**/*cal*.yaml")) + list(toyblocks.folder.glob("lab_*"))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("reset", ["operator", "robot"])
+def test_a_real_rigs_scene_is_put_right_before_its_trial(
+    toyblocks, emulator, terminal, monkeypatch, blocks, area, reset
+):
+    monkeypatch.setenv("XDG_STATE_HOME", toyblocks.environment["XDG_STATE_HOME"])
+    rig = files.load(toyblocks.folder / "emulator.yaml", Rig)
+    FirstUse(touched_height=0.01, rehearsed=True).save(rig)
+    scenes = toyblocks.scenes("UP")
+    cubes = read_scenes(toyblocks.folder / scenes, blocks)[0].lay_out(blocks, area)
+
+    def lay_out(shift):
+        poses = [BlockPose.of(cube) for cube in cubes]
+        poses[1].position[0] += shift
+        emulator.lay_out(LayOut(id=str(shift), stamp=0, seed=[0], blocks=poses))
+        time.sleep(1)
+
+    lay_out(0.025)
+    card = toyblocks.card("faulty_policies:Idle")
+    options = "--scenes", scenes, "--policy", card, "--reset", reset, "--out", "run"
+    run = terminal("spell", "--rig", "emulator.yaml", *options)
+    converse(run, ("press A to arm", "a"))
+    if reset == "operator":
+        converse(run, (r"U  2\d mm towards the robot.*press Enter", "\r"), ("still to move", ""))
+        lay_out(0)
+    run.expect("press Enter")
+    assert joints(emulator)[:7] == pytest.approx(fr3.HOME, abs=0.03)
+    run.send("\r")
+    assert ended(run)[0] == 0
+    assert emulator.advance(0).blocks[1].cube().distance(cubes[1].position) < 0.005
+    assert [(trial["cause"], trial["calls"]) for trial in toyblocks.trials()] == [
+        ("not_stacked", 0)
+    ]

@@ -12,6 +12,7 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube
+from toyblocks_ros.world.optics import View
 from toyblocks_ros.world.table import WorkArea
 
 _LOWEST = 0.15  # Above the table: over a block that nobody has seen yet, even on a stack.
@@ -19,9 +20,12 @@ _NEW_VIEW = 0.06
 
 
 class Eyes:
+    """`correction` moves the front camera, in the base frame, from where it was calibrated."""
+
     def __init__(self, cell: Cell, mover: Mover, blocks: BlockSet, area: WorkArea) -> None:
         self._cell, self._mover, self._area = cell, mover, area
         self.belief = Belief(blocks, area.table)
+        self.correction = np.eye(4)
         self._used: list[tuple[Array, Array]] = []
         self._looked_from: Array | None = None
 
@@ -42,6 +46,8 @@ class Eyes:
     async def look(self, camera: CameraName = "front") -> list[Cube]:
         cell = self._cell
         frame, view, joints = await cell.observe(camera)
+        if camera == "front":
+            view = View(view.intrinsics, self.correction @ view.pose)
         self.belief.update(frame, view, cell.kinematics.boxes(joints))
         self._looked_from = cell.commanded
         cell.outbox.put(cell.own.blocks, Blocks(frame.stamp, self._area.edge, [*self.belief.cubes]))

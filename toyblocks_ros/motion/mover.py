@@ -1,7 +1,6 @@
 """Moving the gripper among the blocks: up, across and down."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -21,6 +20,7 @@ _STRAIGHT = 0.06  # The least rise from a start, and descent to a goal, that is 
 _HOMING_HEIGHTS = (0.3, 0.18, 0.0)  # Above the table: over any tower, if the arm reaches that.
 _SLACK = 0.0015
 _SLOW = fr3.ticks(4)
+_FAR = 0.4
 _TRIM = 0.015
 
 
@@ -68,21 +68,24 @@ class Mover:
     def _first_clear(
         self, ways: Iterator[Array | None], width: float, cubes: Sequence[Cube]
     ) -> Array | None:
-        """The targets of the first clear way, or of the quickest if that one is slow."""
-        clear: list[Array] = []
+        """The targets of the first clear way, or of the best if that one is slow or tight."""
+        clear: list[tuple[int, Array]] = []
         for path in (path for path in ways if path is not None):
             gaps = self._clearance.least(path, width, cubes, self.grip)
-            if gaps.min() >= min(gaps[0], gaps[-1], HORIZON) - _SLACK:
-                # Targets lead the arm, and so overshoot where it slows. Less, if it goes slower.
-                tries = (targets_for(path, stretch) for stretch in (1, 1.5, 2.5))
-                held = self.grip is not None
-                inside = (
-                    each for each in tries if not self._envelope.obstacle(path[0], each, held)
-                )
-                clear += islice(inside, 1)
-            if clear and len(clear[-1]) < _SLOW:
+            if gaps.min() < min(gaps[0], gaps[-1], HORIZON) - _SLACK:
+                continue
+            # Far from both ends the arm is fast, and strays from its path.
+            far = np.abs(path[:, None] - path[[0, -1]]).max(axis=2).min(axis=1) > _FAR
+            tight = bool((gaps[far] < HORIZON - _SLACK).any())
+            # Targets lead the arm, and so overshoot where it slows. Less, if it goes slower.
+            for stretch in (1, 1.5, 2.5):
+                targets = targets_for(path, stretch)
+                if not self._envelope.obstacle(path[0], targets, self.grip is not None):
+                    clear.append((len(targets) + 3 * _SLOW * tight, targets))
+                    break
+            if clear and clear[-1][0] < _SLOW:
                 break
-        return min(clear, key=len, default=None)
+        return min(clear, key=lambda each: each[0])[1] if clear else None
 
     def _ways(self, goal: Array, cubes: Sequence[Cube]) -> Iterator[Array | None]:
         """Paths to try, quickest first."""
@@ -117,12 +120,10 @@ class Mover:
     async def trim(self) -> None:
         """Friction stops soft joints millimetres short of their targets. Aim that far beyond."""
         cell = self._cell
-        wanted = cell.commanded[:7]
-        for _ in range(2):
-            short = np.append(wanted - cell.measured[:7], 0).clip(-_TRIM, _TRIM)
-            if np.abs(short).max() > _TRIM / 15:
-                await cell.execute(np.linspace(cell.commanded, cell.commanded + short, 5))
-                await cell.sleep(0.16)
+        await cell.sleep(0.12)
+        short = np.append((cell.commanded - cell.measured)[:7], 0).clip(-_TRIM, _TRIM)
+        await cell.execute(np.linspace(cell.commanded, cell.commanded + short, 3))
+        await cell.sleep(0.28)
 
     async def go_home(self, cubes: Sequence[Cube]) -> bool:
         """Straight up, and then to the home joints. False if there is no safe way."""

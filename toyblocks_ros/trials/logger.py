@@ -145,7 +145,7 @@ class TrialLogger:
         run, setup, cell, steward = self._run, self._run.setup, self._cell, self._steward
         scene, speed = setup.scenes[trial.scene], setup.speed_of(trial)
         rules, cubes = scene.rules(run.blocks, run.area), scene.lay_out(run.blocks, run.area)
-        if setup.rig.simulated and setup.reset != "robot":
+        if setup.rig.simulated and setup.reset is None:
             await steward.stagehand.by_stage(trial, recording.name)
         first = cell.latest(topics.TRUTH) if setup.rig.simulated else None
         await steward.watched(self._drift.check())

@@ -185,7 +185,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
 
 
 def _check_reset(setup: Setup, blocks: BlockSet) -> None:
-    if setup.reset == "operator" and setup.rig.simulated:
+    if setup.reset == "operator" and setup.rig.kind != "real":
         raise InputError("--reset operator: nobody can move simulated blocks. Leave it out.")
     if setup.reset == "robot":
         if setup.dry_run or setup.judge == "operator":

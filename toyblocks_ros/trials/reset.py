@@ -14,14 +14,16 @@ from toyblocks_ros.motion.hands import Hands, StepFailed
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.policies.search import Search
 from toyblocks_ros.policies.spots import free_spot, turning_spot
+from toyblocks_ros.trials.camera_bias import CameraBias
 from toyblocks_ros.trials.layout_check import Tolerance
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube, above, nearest
-from toyblocks_ros.world.orientations import QUARTER_TURNS, SPINS
+from toyblocks_ros.world.orientations import QUARTER_TURNS, SPINS, about_z
 from toyblocks_ros.world.table import DEPOT, WorkArea
 
-# A block is placed again until it is within the first. Once it has been, the second will do.
-_AIM, _PROMISE = Tolerance(0.0028, np.radians(3)), Tolerance(0.005, np.radians(5))
+# A block is placed again until it is within the first. Once it has been, in this layout or the
+# last, the second will do.
+_AIM, _PROMISE = Tolerance(0.0033, np.radians(3)), Tolerance(0.005, np.radians(5))
 _TRIES = 2
 _MOVES = 5  # For each block on the table, before a person is called.
 _IN_THE_WAY, _SLOT = 0.025, 0.012  # Beyond a block's edge, between centres.
@@ -46,6 +48,8 @@ class Resetter:
         self._hands = Hands(cell, mover, self._eyes, area)
         self._exact_hands = Hands(cell, mover, self._eyes, area, exact=True)
         self._tries: Counter[Cube] = Counter()
+        self._laid: list[Cube] = []
+        self._bias = CameraBias()
 
     async def put_down(self) -> None:
         """Whatever is in the gripper, if there is a way."""
@@ -68,7 +72,7 @@ class Resetter:
         goals = sorted(goals, key=lambda goal: (goal.position[2], goal.position[0]))
         need, at_home = "", True
         for _ in range(_MOVES * (len(goals) + len(DEPOT))):
-            await eyes.look()
+            await eyes.current()
             while await search.look(*self._doubts(goals, eyes.belief.cubes)):
                 at_home = False
             placed = self._placed(goals, cubes := eyes.belief.cubes)
@@ -78,6 +82,7 @@ class Resetter:
                     break
                 search.forget(move.centre)
             elif at_home:
+                self._laid = list(placed.values())
                 return
             else:
                 await self._mover.go_home(cubes)
@@ -94,8 +99,15 @@ class Resetter:
                 await self.put_down()
             if move.goal:
                 self._tries[move.goal] += 1
+                await self._learn_bias(move.goal)
             return move
         return None
+
+    async def _learn_bias(self, goal: Cube) -> None:
+        eyes, travel = self._eyes, about_z(self._mover.pose[3])[:, 1]
+        placed = nearest(await eyes.look(), goal.position, self._area.edge / 4)
+        if placed and placed.seen:
+            eyes.correction = self._bias.add(goal.position, placed.position, travel)
 
     def _doubts(self, goals: list[Cube], cubes: list[Cube]) -> tuple[list[Cube], list[Cube] | None]:
         """The cubes to look closer at, and those to search among if a block is missing."""
@@ -113,8 +125,15 @@ class Resetter:
         """Each goal that is met, as are all under it, with its cube."""
         placed: dict[Cube, Cube] = {}
         for goal in goals:
-            tolerance = _PROMISE if self._tries[goal] >= _TRIES else _AIM
-            there = [cube for cube in cubes if tolerance.admits(cube, goal)]
+            there = [
+                cube
+                for cube in cubes
+                if _PROMISE.admits(cube, goal)
+                and (
+                    self._tries[goal] >= _TRIES
+                    or any(_AIM.admits(cube, each) for each in [goal, *self._laid])
+                )
+            ]
             if there and self._is_due(goal, goals, placed):
                 placed[goal], self._tries[goal] = there[0], _TRIES
         return placed

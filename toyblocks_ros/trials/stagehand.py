@@ -32,7 +32,6 @@ class Stagehand:
         self._lease, self._operator = lease, operator
         self._eyes = Eyes(cell, mover, run.blocks, run.area)
         self.resetter = Resetter(cell, mover, run.blocks, run.area)
-        self._stocked = not run.rig.simulated
         self.calls = 0
 
     async def by_stage(self, trial: Trial, name: str) -> None:
@@ -54,7 +53,8 @@ class Stagehand:
         """The camera names each block that is out of place, unless it is not to judge either."""
         run, scene = self._run, self._run.setup.scenes[trial.scene]
         heading = f"Lay out {scene.title}. {KEY}"
-        if run.setup.judge == "operator" or run.dry_run:
+        staged = run.rig.simulated and run.setup.reset is None
+        if staged or run.setup.judge == "operator" or run.dry_run:
             await operator.ask("\n".join([heading, *map(in_words, scene.blocks), GO]))
             return
         goals = scene.lay_out(run.blocks, run.area)
@@ -73,9 +73,8 @@ class Stagehand:
         """With `trouble`, the robot has failed at this already, and a person comes first."""
         run, lease = self._run, self._lease
         goals = run.setup.scenes[trial.scene].lay_out(run.blocks, run.area)
-        if not self._stocked:
+        if run.rig.simulated and not (await self._cell.reply(topics.TRUTH, lambda _: True)).blocks:
             await self.by_stage(trial, "stock")
-            self._stocked = True
         while True:
             if trouble:
                 await self._call(trial, trouble)
