@@ -1,5 +1,6 @@
 """The command's entry point. Each verb imports its library only when it runs."""
 
+import signal
 import sys
 
 import typer
@@ -29,6 +30,8 @@ app.add_typer(scenes.app, name="scenes")
 
 
 def main() -> None:
+    # A script's background job starts with SIGINT ignored, and `kill -INT` has to end it too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         app(prog_name="toyblocks")
     except SystemExit as ending:  # Typer turns Ctrl-C into status 130.
