@@ -251,7 +251,7 @@ def test_a_rig_that_cannot_work_is_refused_before_any_connection(
     toyblocks, twin, before, after, says
 ):
     pytest.importorskip("pyrealsense2")
-    toyblocks.write("cameras.yaml", twin[1].model_dump_json())
+    toyblocks.write("cameras.yaml", twin[1].model_dump_json(exclude_none=True))
     if "franky" in says:
         toyblocks.write("franky.py", "raise ImportError")
     result = toyblocks(

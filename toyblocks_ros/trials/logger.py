@@ -90,6 +90,7 @@ class TrialLogger:
 
     async def _run_all(self, trials: list[Trial]) -> None:
         setup = self._run.setup
+        await self._steward.connected()
         record = (
             FirstUse.load(setup.rig) if setup.rig.kind == "real" and not setup.dry_run else None
         )

@@ -25,7 +25,6 @@ class Steward(Leaseholder):
 
     async def ready(self, trial: Trial) -> None:
         """Leave the rig armed, the arm at home, and the scene laid unless a stage does that."""
-        await self.connected()
         for tries in count(1):
             try:
                 if self._setup.reset == "robot":
