@@ -319,6 +319,7 @@ def test_molmoact2_is_driven_over_its_own_http(toyblocks):
 
 
 @pytest.mark.alone
+@pytest.mark.thorough
 def test_on_the_emulator_a_slow_server_neither_stops_the_arm_nor_hangs_the_node(toyblocks):
     for module in ("rclpy", "franky", "pymodbus", "pyrealsense2"):
         pytest.importorskip(module)

@@ -155,6 +155,7 @@ def test_a_new_rig_is_checked_by_hand_armed_by_its_operator_and_first_moves_slow
     assert not any("blocks" in stream for trial in trials for stream in trial["streams"])
 
 
+@pytest.mark.thorough
 def test_a_dry_run_moves_nothing_and_draws_the_step(toyblocks, emulator, terminal):
     before = joints(emulator)
     run = terminal(
@@ -262,6 +263,7 @@ def test_a_rig_that_cannot_work_is_refused_before_any_connection(
     assert not (toyblocks.folder / "run").exists()
 
 
+@pytest.mark.thorough
 def test_a_sweep_waits_for_its_operator_and_a_key_stops_it(
     toyblocks, emulator, terminal, monkeypatch
 ):

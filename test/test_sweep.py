@@ -105,6 +105,7 @@ def test_a_chessboard_does_as_well(tmp_path, board_in):
     assert_accurate(*swept(tmp_path, board_in, str(board), seed=6)[:2])
 
 
+@pytest.mark.thorough
 def test_a_board_in_the_gripper_calibrates_the_front_camera(tmp_path):
     job, calibration, lowest = swept(tmp_path, "gripper", seed=4, table_height=0.06)
     assert_accurate(job, calibration)
@@ -127,6 +128,7 @@ def test_a_calibration_with_no_landmarks_is_held_to_the_first_trial(toyblocks):
     assert [trial["outcome"] for trial in toyblocks.trials()] == ["failure", "failure", "rig_fault"]
 
 
+@pytest.mark.thorough
 def test_the_command_sweeps_through_ros_and_its_captures_solve_again(toyblocks):
     pytest.importorskip("rclpy")
     rig = toyblocks.write(
