@@ -8,7 +8,9 @@ import pytest
 
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
+from toyblocks_ros.motion.paths import targets_for
 from toyblocks_ros.nodes.in_process import run_in_process
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.prepare import Options, prepare
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.world.drills import drills
@@ -167,3 +169,13 @@ def test_infeasible_scenes_lack_one_block_and_hard_ones_hide_every_glyph(blocks,
             cube.squared().rotations[0][:, 1] for cube in cubes if blocks.by_label[cube.label].faces
         ]
         assert np.array(glyphs)[:, [0, 2]].max() < 0.1
+
+
+def test_a_path_is_slowed_only_where_it_would_break_a_limit():
+    share = np.linspace(0, 1, 100)[:, None]
+    smooth = fr3.HOME + 0.3 * (1 - np.cos(np.pi * share))
+    kinked = smooth + np.eye(7)[4] * 0.3 * np.tanh(60 * (share - 0.5))
+    targets = targets_for(kinked)
+    assert np.abs(np.diff(targets, 2, axis=0)).max() < fr3.MAX_ACCELERATION * fr3.DT**2
+    assert np.allclose(targets[-1], kinked[-1])
+    assert len(targets_for(smooth)) < len(targets) < 2 * len(smooth)

@@ -2,16 +2,19 @@
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.motion.poses import gripper_bases
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.guard import MAX_STEP
+from toyblocks_ros.robot.guard import MAX_STEP, near_the_end
 from toyblocks_ros.robot.kinematics import Kinematics
 
 _SPEED, _ACCELERATION = 0.6, 2.0
 _LEVER = 0.3  # A radian of turn takes as long as this many metres.
 _HEADROOM = 0.8
+_CREEP = 0.05  # A path that ends at a joint limit still has to get there.
+_EASING = 12  # Ticks over which the pace changes.
 _JUMP = 0.35  # A joint that moves further in one tick has changed to another solution.
 
 
@@ -53,22 +56,32 @@ def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) ->
 
 
 def targets_for(path: Array, stretch: float = 1) -> Array:
-    """Joint targets that make the arm follow a path, slowed until they keep every limit.
+    """Joint targets that make the arm follow a path, slowed wherever they would break a limit.
 
     The policy's soft gains lag by damping over stiffness, so each target leads by that much.
     """
     spline = CubicSpline(np.linspace(0, 1, len(path)), path, bc_type="clamped")
-    count = round(stretch * len(path))
+    share = np.linspace(0, 1, round(stretch * len(path)) + 1)
     while True:
-        share = np.linspace(0, 1, count + 1)
-        lead = spline(share, 1) / (count * fr3.DT) * fr3.DAMPING / fr3.STIFFNESS
+        pace = np.gradient(share)[:, None] / fr3.DT
+        lead = spline(share, 1) * pace * fr3.DAMPING / fr3.STIFFNESS
         targets: Array = spline(share) + lead
         speed = np.diff(np.pad(targets, ((1, 1), (0, 0)), "edge"), axis=0) / fr3.DT
-        worst = max(
-            np.abs(speed / fr3.MAX_SPEED).max(),
-            np.abs(np.diff(speed, axis=0)).max() / fr3.DT / fr3.MAX_ACCELERATION,
-            np.abs(lead / MAX_STEP).max() * 1.3,  # Friction and inertia add to the lag.
+        room = np.where(speed[1:] > 0, fr3.UPPER - targets, targets - fr3.LOWER)
+        loads = (
+            speed[1:] / near_the_end(room).clip(_CREEP, fr3.MAX_SPEED),
+            np.diff(speed, axis=0) / fr3.DT / fr3.MAX_ACCELERATION,
+            lead / MAX_STEP * 1.3,  # Friction and inertia add to the lag.
         )
-        if worst <= _HEADROOM:
+        excess = np.abs(np.hstack(loads)).max(axis=1) / _HEADROOM
+        if excess.max() <= 1:
             return targets[1:].clip(fr3.LOWER, fr3.UPPER)
-        count += 1 + count // 20
+        share = _slowed(share, excess)
+
+
+def _slowed(share: Array, excess: Array) -> Array:
+    """A path's share at each tick, with more ticks around those whose `excess` is over 1."""
+    wanted = maximum_filter1d(np.cbrt(excess.clip(1, 2)), 2 * _EASING)
+    ticks = np.cumsum(gaussian_filter1d(wanted, _EASING / 2))
+    length = int(np.ceil(ticks[-1] - ticks[0] + 1e-6))
+    return CubicSpline(ticks, share)(np.linspace(ticks[0], ticks[-1], length + 1)).clip(0, 1)

@@ -40,7 +40,7 @@ def _stoppable(distance: Array) -> Array:
     return _SPEED_CHANGE * (distance / (braking_ticks + 1) + braking_ticks / 2)
 
 
-def _near_the_end(distance: Array) -> Array:
+def near_the_end(distance: Array) -> Array:
     """The top speed for this tick that the FR3 still allows where the tick ends."""
     half, offset = fr3.END_OFFSET + _END_SLOPE * fr3.DT / 2, fr3.END_OFFSET
     return (np.sqrt(half**2 - offset**2 + _END_SLOPE * distance.clip(min=0)) - half).clip(min=0)
@@ -100,7 +100,7 @@ class Guard:
         # Targets may end in mid-motion. Braking only then would carry the arm past them all.
         least, most = ahead[:, :7].min(axis=0), ahead[:, :7].max(axis=0)
         speed = limited("acceleration", speed, -_stoppable(arm - least), _stoppable(most - arm))
-        ends = -_near_the_end(arm - fr3.LOWER), _near_the_end(fr3.UPPER - arm)
+        ends = -near_the_end(arm - fr3.LOWER), near_the_end(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)
         speed = limited("acceleration", speed, before - _SPEED_CHANGE, before + _SPEED_CHANGE)
         width = limited("gripper_range", target[7:], np.zeros(1), np.array([fr3.OPEN]))[0]
