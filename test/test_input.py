@@ -26,7 +26,7 @@ scenes:
         ("word: NO", "word: N?", ["scene 1 (N?)", "no block '?'", "Choose from: A, B"]),
         ("word: NO", "word: NOT", ["scene 1", "needs block 'T'", "Add it"]),
         ("y: -0.1", "y: 0.07", ["block 2 (O) overlaps block 1 (N)", "Move them apart"]),
-        ("x: 0.5, y: 0.1", "x: 0.75, y: 0.3", ["block 1 (N) is out of reach", "0.3 to 0.7 m"]),
+        ("x: 0.5, y: 0.1", "x: 0.75, y: 0.3", ["block 1 (N) is out of reach", "0.31 to 0.7 m"]),
         ("x: 0.5, y: 0.1", "x: 500, y: 100", ["block 1 (N) is out of reach", "in metres"]),
         ("x: 0.5, y: 0.1", "x: 0.69, y: 0", ["block 1 (N) is outside the front camera's image"]),
         ("x: 0.5, y: 0.1", "x: 0.4, y: 0.42", ["block 1 (N) is off the table"]),

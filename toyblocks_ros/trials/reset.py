@@ -21,10 +21,12 @@ from toyblocks_ros.world.layout import Cube, above, nearest
 from toyblocks_ros.world.orientations import QUARTER_TURNS, SPINS, about_z
 from toyblocks_ros.world.table import DEPOT, WorkArea
 
-# A block is placed again until it is within the first. Once it has been, in this layout or the
-# last, the second will do.
+# A block is placed again until it is within the first. After two tries, the second will do.
 _AIM, _PROMISE = Tolerance(0.0033, np.radians(3)), Tolerance(0.005, np.radians(5))
 _TRIES = 2
+_UNMOVED, _EXACT = Tolerance(_AIM.length, _PROMISE.angle), Tolerance(1e-4, 1e-3)
+_BLURRED = 0.015  # How far off the front camera may find a block that is partly hidden.
+_ALOFT = 0.17
 _MOVES = 5  # For each block on the table, before a person is called.
 _IN_THE_WAY, _SLOT = 0.025, 0.012  # Beyond a block's edge, between centres.
 _FLIPS = [turn for turn in QUARTER_TURNS.values() if turn[2, 2] == 0][::-1]
@@ -48,7 +50,8 @@ class Resetter:
         self._hands = Hands(cell, mover, self._eyes, area)
         self._exact_hands = Hands(cell, mover, self._eyes, area, exact=True)
         self._tries: Counter[Cube] = Counter()
-        self._laid: list[Cube] = []
+        self._laid: dict[Cube, Cube] = {}
+        self._checked: set[Cube] = set()
         self._bias = CameraBias()
 
     async def put_down(self) -> None:
@@ -63,14 +66,24 @@ class Resetter:
                 await self._hands.put(free_spot(cubes, self._mover.pose, self._area, 1))
         self._mover.grip = None
 
+    async def sees_the_table(self) -> bool:
+        """Whether the arm is above the blocks and hides none, and so need not go home first."""
+        eyes, known = self._eyes, len(self._eyes.belief.cubes)
+        eyes.reset(eyes.belief.cubes)
+        if self._cell.holding or self._mover.pose[2] < self._area.table.height + _ALOFT:
+            return False
+        cubes = await eyes.look()
+        return len(cubes) == known and all(c.seen or self._area.parked(c.position) for c in cubes)
+
     async def lay_out(self, goals: list[Cube]) -> None:
-        """Begins and ends with the arm at home, where it sees that the scene stands."""
+        """Ends with the arm at home, where it sees that the scene stands."""
         eyes = self._eyes
         eyes.reset(eyes.belief.cubes)
         search, self._tries = Search(eyes, self._area, self._blocks.file.patterned), Counter()
+        self._checked = set()
         # The lowest first, and of those the furthest from the camera, while they can be seen.
         goals = sorted(goals, key=lambda goal: (goal.position[2], goal.position[0]))
-        need, at_home = "", True
+        need, at_home = "", False
         for _ in range(_MOVES * (len(goals) + len(DEPOT))):
             await eyes.current()
             while await search.look(*self._doubts(goals, eyes.belief.cubes)):
@@ -82,7 +95,7 @@ class Resetter:
                     break
                 search.forget(move.centre)
             elif at_home:
-                self._laid = list(placed.values())
+                self._laid = placed
                 return
             else:
                 await self._mover.go_home(cubes)
@@ -99,15 +112,24 @@ class Resetter:
                 await self.put_down()
             if move.goal:
                 self._tries[move.goal] += 1
-                await self._learn_bias(move.goal)
+                await self._inspect(move.goal)
             return move
         return None
 
-    async def _learn_bias(self, goal: Cube) -> None:
+    async def _inspect(self, goal: Cube) -> None:
+        """Learn from a block just placed. If the front camera finds it far off, ask the wrist's."""
         eyes, travel = self._eyes, about_z(self._mover.pose[3])[:, 1]
-        placed = nearest(await eyes.look(), goal.position, self._area.edge / 4)
-        if placed and placed.seen:
+        placed = nearest(await eyes.look(), goal.position, _BLURRED)
+        if placed is None or not placed.seen:
+            return
+        if placed.distance(goal.position) < self._area.edge / 4:
             eyes.correction = self._bias.add(goal.position, placed.position, travel)
+        if self._tries[goal] >= _TRIES and not _PROMISE.admits(placed, goal):
+            eyes.allow_again()
+            if await eyes.look_closer(goal.position) and any(
+                _AIM.admits(cube, goal) for cube in eyes.belief.cubes
+            ):
+                self._checked.add(goal)
 
     def _doubts(self, goals: list[Cube], cubes: list[Cube]) -> tuple[list[Cube], list[Cube] | None]:
         """The cubes to look closer at, and those to search among if a block is missing."""
@@ -125,18 +147,18 @@ class Resetter:
         """Each goal that is met, as are all under it, with its cube."""
         placed: dict[Cube, Cube] = {}
         for goal in goals:
-            there = [
-                cube
-                for cube in cubes
-                if _PROMISE.admits(cube, goal)
-                and (
-                    self._tries[goal] >= _TRIES
-                    or any(_AIM.admits(cube, each) for each in [goal, *self._laid])
-                )
-            ]
+            there = [cube for cube in cubes if self._meets(cube, goal)]
             if there and self._is_due(goal, goals, placed):
                 placed[goal], self._tries[goal] = there[0], _TRIES
         return placed
+
+    def _meets(self, cube: Cube, goal: Cube) -> bool:
+        if goal in self._checked:
+            return cube.label == goal.label and cube.distance(goal.position) < _BLURRED
+        return (_PROMISE if self._tries[goal] >= _TRIES else _AIM).admits(cube, goal) or any(
+            _EXACT.admits(old, goal) and _UNMOVED.admits(cube, laid)
+            for old, laid in self._laid.items()
+        )
 
     def _is_due(self, goal: Cube, goals: list[Cube], placed: dict[Cube, Cube]) -> bool:
         edge = self._area.edge
@@ -193,7 +215,8 @@ class Resetter:
                 yield from parking(cube)
         due = [goal for goal in sources if self._is_due(goal, goals, placed)]
         ready = [goal for goal in due if sources[goal] in free and not in_the_way(goal)]
-        for goal in ready:
+        # A block that has been placed waits: others may be spoiling the camera's view of it.
+        for goal in sorted(ready, key=self._tries.__getitem__):
             cube = sources[goal]
             yield _Move(cube, goal.position, self._turn(cube, goal), goal)
         for goal in ready:

@@ -50,15 +50,17 @@ class Steward(Leaseholder):
     async def _reset(self, trial: Trial, tries: int) -> None:
         """Whatever would keep a real rig waiting for a person counts as a call on any rig."""
         cell, stagehand, fault = self._cell, self.stagehand, self.fault
+        resetter = stagehand.resetter
         if just_armed := await self.arm(_THEN, again=tries > 1):
             stagehand.calls += fault != DISARMED
         else:
             await self.request("take", speed=self._setup.speed_of(trial))
-            await self.watched(stagehand.resetter.put_down())
+            await self.watched(resetter.put_down())
             stagehand.calls += cell.holding
-            if not cell.holding:
+            if not cell.holding and cell.commanded[7] < fr3.OPEN:
                 await self.watched(cell.fingers(fr3.OPEN))
-        await self._go_home(just_armed)
+        if just_armed or not await self.watched(resetter.sees_the_table()):
+            await self._go_home(just_armed)
         if just_armed and self._operator:
             await self._operator.ask(f"The robot will now lay out scenes and run trials.\n{GO}")
         trouble = f"Clear what stops it: {fault.detail}" if fault and tries > _RESETS else ""

@@ -12,11 +12,14 @@ from toyblocks_ros.files import Entry
 from toyblocks_ros.world.optics import View
 
 # Distances from the base axis at which the gripper can point straight down.
-REACH = (0.30, 0.70)
+REACH = (0.31, 0.70)
 # Upstream's spawn area, which also keeps blocks 12 px inside its 640 px wide front image.
 SPAWN_X, SPAWN_Y, SPAWN_REACH, SPAWN_MARGIN = (0.389, 0.739), (-0.30, 0.30), 0.65, 12 / 640
-# Twelve places for spare blocks, in a row between the spawn area and the robot.
-DEPOT: Array = np.array([(0.31, y) for y in np.linspace(-0.33, 0.33, 12)])
+# Twelve places for spare blocks, in a row between the spawn area and the robot. Its middle bows
+# outwards, so that a block that is set down a centimetre short is still in reach.
+DEPOT: Array = np.array(
+    [(0.31 if abs(y) > 0.05 else 0.32, y) for y in np.linspace(-0.33, 0.33, 12)]
+)
 _DEPOT_FRONT = 0.345
 
 CORNERS: Array = np.array(list(product((-0.5, 0.5), repeat=3)))
