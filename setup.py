@@ -34,7 +34,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=[f"{NAME}*"]), *DATA],
     package_dir=DATA,
-    package_data={NAME: ["py.typed"]}
+    package_data={NAME: ["py.typed", "templates/*"]}
     | {name: ["**/*.yaml", "**/*.png", "**/*.xml"] for name in DATA},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -42,9 +42,12 @@ setup(
         (f"share/{NAME}/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
     ],
     install_requires=[
+        "av>=14",
         "fast-simplification>=0.1.9",
         "franky-sim==1.0.4",
+        "jinja2>=3.1",
         "json-numpy>=2.1",
+        "matplotlib>=3.8",
         "mcap>=1.3",
         "msgpack>=1.0.5",
         "mujoco>=3.14,<5",
@@ -75,6 +78,7 @@ setup(
         "hardware": ["franky-control>=2,<3", "pymodbus[serial]>=3.10,<4", "pyrealsense2>=2.56"],
         "learned": LEARNED,
         "molmo": [*LEARNED, "torchvision"],
+        "lerobot": ["pandas>=2.2", "pyarrow>=15"],
         "usd": ["usd-core"],
         "test": [
             "font-roboto",

@@ -94,7 +94,7 @@ def main():
             physics.advance(now)
             measured = controller.measure(now)
             controller.command(measured)
-            arm, width = physics.data.ctrl[:7].copy(), physics.width_goal
+            arm, width = physics.target.copy(), physics.width_goal
             speed, points = (arm - last[:7]) / fr3.DT, surface.at(arm, measured.position[7])
             room = np.where(speed > 0, fr3.UPPER - arm, arm - fr3.LOWER).clip(0)
             allowed = np.minimum(

@@ -1,6 +1,7 @@
 """Reading the YAML files that users write, with errors that name the entry and the fix."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -105,6 +106,18 @@ def new_folder(folder: Path, or_else: str = "") -> None:
         raise InputError(
             f"--out: cannot create {folder} ({error.strerror}). Name another folder."
         ) from None
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Make the folder that `--out` names. If the work fails before it writes there, remove it."""
+    new_folder(folder)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            folder.rmdir()
+        raise
 
 
 def dated(parent: str) -> Path:

@@ -14,15 +14,19 @@ from toyblocks_ros.errors import InputError
 
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 JOINTS = tuple(f"q_{number}" for number in range(1, 8))
+TARGETS = tuple(f"target_{number}" for number in range(1, 8))
 MAX_BYTES = 20_000_000
 
 _FURTHEST = 5.0
 
 
 class Table:
-    """Columns are found by name. One with no header is taken to have just the `wanted` ones."""
+    """Columns are found by name. One with no header is taken to have just the `wanted` ones.
 
-    def __init__(self, path: Path, wanted: Sequence[str]) -> None:
+    A header may also name the columns `instead`, which then are the `wanted`.
+    """
+
+    def __init__(self, path: Path, wanted: Sequence[str], *instead: Sequence[str]) -> None:
         files.check_size(path, MAX_BYTES)
         self.path = path
         try:
@@ -33,10 +37,11 @@ class Table:
         for rows in tables:
             for place, (_, cells) in enumerate(rows[:20]):
                 self._names = [cell.lower() for cell in cells]
-                if set(wanted) <= set(self._names):
-                    self._rows = [row for row in rows[place + 1 :] if row[1] != cells]
-                    return
-        self._names = list(wanted)
+                for self.wanted in (wanted, *instead):
+                    if set(self.wanted) <= set(self._names):
+                        self._rows = [row for row in rows[place + 1 :] if row[1] != cells]
+                        return
+        self.wanted, self._names = wanted, list(wanted)
         for self._rows in tables if "t" in wanted else ():
             if self._rows and [_is_number(cell) for cell in self._rows[0][1]] == [True] * len(
                 wanted

@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from toyblocks_ros.cli import blocks, calibrate, doctor, emulate, review, scenes, serve, spell
+from toyblocks_ros.cli import (
+    blocks,
+    calibrate,
+    doctor,
+    emulate,
+    export,
+    identify,
+    replay,
+    review,
+    scenes,
+    score,
+    serve,
+    spell,
+)
 from toyblocks_ros.errors import ToyblocksError, describe
 
 app = typer.Typer(
@@ -19,6 +32,10 @@ app.command()(spell.spell)
 app.command()(spell.skill)
 app.command()(review.review)
 app.command()(review.regrade)
+app.command()(replay.replay)
+app.command()(identify.identify)
+app.command()(identify.excite)
+app.command()(export.export)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(emulate.emulate)
@@ -27,6 +44,7 @@ app.command(hidden=True)(spell.conclude)
 app.add_typer(blocks.app, name="blocks")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(scenes.app, name="scenes")
+app.add_typer(score.app, name="score")
 
 
 def main() -> None:

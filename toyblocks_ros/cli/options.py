@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from toyblocks_ros.errors import InputError
 
@@ -24,6 +24,7 @@ PolicyOption = Annotated[
     ),
 ]
 InProcessOption = Annotated[bool, Option("--in-process", help="Run the same graph without ROS.")]
+LogsArgument = Annotated[list[Path], Argument(metavar="LOG_OR_RUN...", help="Logs, or folders.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 

@@ -1,4 +1,4 @@
-"""A run's results for the terminal."""
+"""Results for the terminal."""
 
 import shlex
 
@@ -13,9 +13,21 @@ from toyblocks_ros.trials.summary import Summary
 _STYLES = {"success": "green", "failure": "red"}
 
 
-def print_run(verdicts: list[Verdict], summary: Summary) -> None:
-    console = Console(markup=False, highlight=False, soft_wrap=True)
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, soft_wrap=True, emoji=False)
     console.width = console.width if console.is_terminal else 160
+    return console
+
+
+def print_table(heads: list[str], rows: list[list[str]]) -> None:
+    table = Table(*heads, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    _console().print(table)
+
+
+def print_run(verdicts: list[Verdict], summary: Summary) -> None:
+    console = _console()
     table = Table(
         "Scene", "Goal", "Outcome", "Cause", "Steps", "Time (s)", "Truth", box=box.SIMPLE_HEAD
     )

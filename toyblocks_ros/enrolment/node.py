@@ -10,18 +10,14 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.enrolment.job import Enrolment
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import BlockPose, LayOut
-from toyblocks_ros.graph.node import Finished, Mail
-from toyblocks_ros.graph.ticking import resume
 from toyblocks_ros.motion.eyes import Eyes
-from toyblocks_ros.motion.hands import Hands, StepFailed
+from toyblocks_ros.motion.hands import Hands
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.perception.detect import detect
 from toyblocks_ros.perception.faces import rectified
 from toyblocks_ros.perception.scan import Scan
-from toyblocks_ros.robot import fr3
-from toyblocks_ros.trials.lease import Leaseholder
+from toyblocks_ros.trials.errand import Errand, go_home
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.setup import SLOW
 from toyblocks_ros.world.blocks import FACE_PIXELS, BlockSet
@@ -41,47 +37,26 @@ _BRIGHT = 220
 _SAME_FACE = 0.15  # The most that two pictures of it differ, as a share of their brightness.
 
 
-class Enroller:
+class Enroller(Errand):
     def __init__(self, job: Enrolment, terminal: Terminal | None) -> None:
-        self._job, self._terminal, area = job, terminal, job.area
-        self._cell = cell = Cell(topics.FROM_LOGGER, job.calibration)
-        self._lease, self._mover = Leaseholder(cell, terminal), Mover(cell, area, job.envelope())
+        super().__init__(job.calibration, terminal)
+        self._job, cell, area = job, self._cell, job.area
+        self._mover = Mover(cell, area, job.envelope())
         blank = np.zeros((len(job.plan.wanted.blocks), 6, FACE_PIXELS, FACE_PIXELS, 3), np.uint8)
         self._eyes = Eyes(cell, self._mover, BlockSet(job.plan.wanted, blank), area)
         self._hands = Hands(cell, self._mover, self._eyes, area)
         self._exposure = 0.0
-        self._task = self._run()
 
-    def tick(self, now: int, inbox: Mail) -> Mail:
-        self._cell.receive(now, inbox)
-        if not resume(self._task):
-            raise Finished
-        return self._cell.outbox
-
-    def close(self, cause: str) -> None:
-        self._task.close()
-
-    async def _run(self) -> None:
+    async def _work(self) -> None:
         lease = self._lease
-        await lease.connected()
-        await lease.armed("and then takes the arm home slowly")
-        try:
-            await lease.request("take", speed=SLOW if self._terminal else 1)
-            if await lease.hand_back() and self._terminal:
-                await self._terminal.ask("Stand clear, then press Enter to send the arm home.")
-            await lease.watched(self._cell.fingers(fr3.OPEN))
-            await lease.watched(self._home())
-            for index, block in enumerate(self._job.plan.wanted.blocks):
-                await lease.request("stop")
-                await self._have_put_down(block.label)
-                await lease.request("take", speed=SLOW if self._terminal and not index else 1)
-                for face, image in zip(FACES, await lease.watched(self._faces()), strict=True):
-                    Image.fromarray(image).save(self._job.folder / f"{block.label}-{face}.png")
-                print(f"Took the faces of block {block.label}", file=sys.stderr)
-        except (ToyblocksError, StepFailed, OSError) as error:
+        await self._begin_at_home(self._mover)
+        for index, block in enumerate(self._job.plan.wanted.blocks):
             await lease.request("stop")
-            raise ToyblocksError(str(error)) from None
-        await lease.request("stop")
+            await self._have_put_down(block.label)
+            await lease.request("take", speed=SLOW if self._terminal and not index else 1)
+            for face, image in zip(FACES, await lease.watched(self._faces()), strict=True):
+                Image.fromarray(image).save(self._job.folder / f"{block.label}-{face}.png")
+            print(f"Took the faces of block {block.label}", file=sys.stderr)
 
     async def _have_put_down(self, label: str) -> None:
         job, cell = self._job, self._cell
@@ -105,7 +80,7 @@ class Enroller:
         for turn in _TURNS:
             if not await self._hands.move(cube, self._job.area.centre(*_SPOT), turn):
                 raise ToyblocksError("the gripper missed or lost the block. Check the calibration")
-            await self._home()
+            await go_home(self._mover, self._eyes.belief.cubes)
             cube, (front, (face, again)) = await self._look(square := turn @ square)
             gain = faces[face].mean(axis=(0, 1)) / again.mean(axis=(0, 1)).clip(1)
             if np.abs(again * gain - faces[face]).mean() > _SAME_FACE * faces[face].mean():
@@ -138,7 +113,3 @@ class Enroller:
             pictures.append((face, image.astype(float)))
         self._eyes.reset([Cube(box.position, about_z(box.yaw) @ ORIENTATIONS, None)])
         return self._eyes.belief.cubes[0], pictures
-
-    async def _home(self) -> None:
-        if not await self._mover.go_home(self._eyes.belief.cubes):
-            raise ToyblocksError("the arm has no safe way home. Hand-guide it over the table")

@@ -14,8 +14,8 @@ M = TypeVar("M")
 CONTROL, POLICY, LOGGER = "control", "policy_server", "trial_logger"
 CAMERA_NODES: dict[CameraName, str] = {camera: f"{camera}_camera" for camera in CAMERAS}
 NODES = (CONTROL, *CAMERA_NODES.values(), POLICY, LOGGER)
-# A calibration sweep and an enrolment have one of these in place of the logger, and no policy.
-HAND_EYE, ENROLLER = "hand_eye", "enroller"
+# A job with no trials has one of these in place of the logger, and no policy.
+ERRANDS = HAND_EYE, ENROLLER, EXCITER = "hand_eye", "enroller", "exciter"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ def published_by(node: str) -> list[Topic[Any]]:
 
 
 def _role(node: str) -> str:
-    return LOGGER if node in (HAND_EYE, ENROLLER) else node
+    return LOGGER if node in ERRANDS else node
 
 
 def read_by(node: str, oracle: bool) -> list[Topic[Any]]:

@@ -122,8 +122,10 @@ class Mover:
         cell = self._cell
         await cell.sleep(0.12)
         short = np.append((cell.commanded - cell.measured)[:7], 0).clip(-_TRIM, _TRIM)
-        await cell.execute(np.linspace(cell.commanded, cell.commanded + short, 3))
-        await cell.sleep(0.28)
+        targets = np.linspace(cell.commanded, cell.commanded + short, 3)
+        if not self._envelope.obstacle(cell.commanded, targets, holding=True):
+            await cell.execute(targets)
+            await cell.sleep(0.28)
 
     async def go_home(self, cubes: Sequence[Cube]) -> bool:
         """Straight up, and then to the home joints. False if there is no safe way."""

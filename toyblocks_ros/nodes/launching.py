@@ -39,6 +39,7 @@ _SWEEP_OPTIONS = {
     "seed": "Seed of the poses, and of a twin's hidden cameras (0)",
     "out": "A new folder for the captures",
 }
+_SUBJECTS = ("word", "skill", "log")
 _SWITCHES = {
     "resume": "Go on with the run in `out`",
     "in_process": "Run without ROS nodes",
@@ -69,9 +70,27 @@ def calibrate_description() -> LaunchDescription:
     return _description(*verbs, _SWEEP_OPTIONS, {"in_process": _SWITCHES["in_process"]})
 
 
+def replay_description() -> LaunchDescription:
+    valued = {
+        "log": "A log, or a run's folder",
+        "rig": "The rig whose dynamics the twin has (the log's)",
+        "out": "A new folder for a page, videos and plots",
+        "policy": "The policy of a closed loop",
+        "samples": "Starts to try, within perception's uncertainty (1)",
+        "seed": "Seed of those starts (0)",
+    }
+    bare = {
+        "closed_loop": "Also let a policy act from the logged start",
+        "exact": "Begin from a twin's own true state",
+        "no_video": "Leave the videos out",
+    }
+    return _description(["replay"], [], valued, bare)
+
+
 def _description(
     verb: list[str], ending: list[str], valued: dict[str, str], bare: dict[str, str]
 ) -> LaunchDescription:
+    """Work that has no nodes has no `ending` either."""
     options = [
         DeclareLaunchArgument(name, default_value="", description=text)
         for name, text in valued.items()
@@ -99,11 +118,12 @@ def _start(
             raise RuntimeError(f"unknown argument '{name}'. {suggest(name, valued | bare)}")
     toyblocks = [interpreter(), "-P", "-m", "toyblocks_ros"]
     values = {name: given[name] for name in valued if given[name]}
-    subject = values.pop("skill", "all") if "skill" in valued else values.pop("word", None)
+    subject = next((values.pop(name) for name in _SUBJECTS if name in values), None)
+    subject = subject or ("all" if "skill" in valued else None)
     work = [*toyblocks, *verb, *filter(None, [subject])]
     work += [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
     work += [f"--{name.replace('_', '-')}" for name in bare if given[name].lower() == "true"]
-    if "--in-process" in work or values.get("workers", "1") != "1":
+    if not ending or "--in-process" in work or values.get("workers", "1") != "1":
         return [
             ExecuteProcess(
                 cmd=work, output="screen", on_exit=lambda event, _: _check(event.returncode)

@@ -69,7 +69,7 @@ def describe_graph(job: Job) -> Graph:
 
 
 def carry(job: Job, in_process: bool) -> None:
-    """Run a sweep's or an enrolment's nodes to their end."""
+    """Run an errand's nodes to their end."""
     if in_process:
         from toyblocks_ros.nodes.in_process import work
 

@@ -14,6 +14,8 @@ from toyblocks_ros.drivers.robotiq import RobotiqGripper
 from toyblocks_ros.enrolment.job import Enrolment
 from toyblocks_ros.enrolment.node import Enroller
 from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.excitation.job import Excitation
+from toyblocks_ros.excitation.node import Exciter
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.camera import CameraNode
 from toyblocks_ros.graph.control import ControlNode, Stage
@@ -75,6 +77,8 @@ class Wiring(ExitStack):
             return HandEye(job, self._terminal(job.rig.kind == "real"))
         if isinstance(job, Enrolment):
             return Enroller(job, self._terminal(job.rig.kind == "real"))
+        if isinstance(job, Excitation):
+            return Exciter(job, self._terminal(job.rig.kind == "real"))
         if name == topics.POLICY:
             return self._policy(job)
         terminal = self._terminal(job.setup.needs_operator)

@@ -7,7 +7,7 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import BULK, finger_joints, geom_points, robot_spec
+from toyblocks_ros.robot.model import BULK, VISIBLE, finger_joints, geom_points, robot_spec
 
 # Joint 3 keeps its angle, so that a pose has one nearby solution and the elbow never drifts.
 _FREE = np.array([0, 1, 3, 4, 5, 6])
@@ -52,6 +52,15 @@ class Kinematics:
             (model.body(model.geom_bodyid[geom]).name, geom_points(model, self._data, geom))
             for geom in np.flatnonzero(model.geom_contype).tolist()
         ]
+
+    def surface(self, joints: Array, origin: Array, rays: Array) -> Array:
+        """The points at which those of the rays (n, 3) that meet the gripper do."""
+        self._data.qpos[7:] = finger_joints(joints[7])
+        self.forward(joints)
+        groups, hit = (np.arange(6) == VISIBLE).astype(np.uint8), np.zeros(1, np.int32)
+        model, data = self._model, self._data
+        reach = np.array([mujoco.mj_ray(model, data, origin, r, groups, 1, -1, hit) for r in rays])
+        return (origin + reach[:, None] * rays)[reach > 0]
 
     def along(self, arm: Array, distance: float) -> Array:
         """The point on the gripper's axis at a distance from its base."""

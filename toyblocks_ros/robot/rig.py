@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from toyblocks_ros import files
+from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.shipped import locate
 from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.table import Table
 
@@ -48,11 +50,11 @@ class TwinSettings(files.Entry):
     depth_noise: float = Field(1, ge=0, le=5)
     colour_noise: float = Field(1, ge=0, le=5)
     appearance: float = Field(1, ge=0, le=1)
-    joint_friction: float = Field(1, ge=0, le=3)
     calibration_error: float = Field(1, ge=0, le=20)
     camera_latency: float = Field(0.08, ge=0.04, le=1)
     missed_grasps: int = Field(0, ge=0)
     dropped_blocks: int = Field(0, ge=0)
+    dynamics: Dynamics = Dynamics()
     hidden: Hidden | None = None
 
 
@@ -155,6 +157,11 @@ class Rig(files.Entry):
             raise ValueError("a real rig needs `devices`, with the arm's `address`. Add them.")
         if self.kind != "real" and self.devices is not None:
             raise ValueError("only a real rig has `devices`. Remove them, or set `kind: real`.")
+        if self.kind == "emulated" and self.twin.dynamics.has_own_control:
+            raise ValueError(
+                "on an emulated rig the driver sets the `delay`, `kp` and `kd`. "
+                "Remove them, or set `kind: twin`."
+            )
         if not self.simulated and self.calibration.lower() == "twin":
             raise ValueError("a real rig needs its own `calibration`. Name that file.")
         return self
@@ -181,3 +188,7 @@ class Rig(files.Entry):
     def intrinsics(self, camera: CameraName, width: int | None = None) -> Intrinsics:
         """A simulated camera's intrinsics, for full frames or for images of another width."""
         return upstream_intrinsics(camera, width or self.image_width)
+
+
+def read_dynamics(rig: str) -> Dynamics:
+    return files.load(locate("rig", rig), Rig).twin.dynamics

@@ -13,10 +13,9 @@ from toyblocks_ros.calibration.lens import Lens
 from toyblocks_ros.calibration.views import Mounting, Views, sighted
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import LayOut
-from toyblocks_ros.graph.node import Finished, Mail
-from toyblocks_ros.graph.ticking import next_tick, resume
+from toyblocks_ros.graph.node import Mail
+from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.motion.paths import targets_for
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import Joints
@@ -25,7 +24,7 @@ from toyblocks_ros.sweep.album import Album
 from toyblocks_ros.sweep.job import Sweep
 from toyblocks_ros.sweep.planner import Planner
 from toyblocks_ros.sweep.staging import staged
-from toyblocks_ros.trials.lease import Leaseholder
+from toyblocks_ros.trials.errand import Errand
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.setup import SLOW
 
@@ -43,44 +42,30 @@ _GUIDE = {
 }
 
 
-class HandEye:
+class HandEye(Errand):
     def __init__(self, job: Sweep, terminal: Terminal | None) -> None:
-        self._job, self._terminal = job, terminal
-        self._cell = Cell(topics.FROM_LOGGER, job.calibration)
-        self._lease, self._planner = Leaseholder(self._cell, terminal), Planner(job)
+        super().__init__(job.calibration, terminal)
+        self._job, self._planner = job, Planner(job)
         self._albums: dict[CameraName, Album] = {}
         self._lenses: dict[CameraName, Lens] = {}
         self._seen: list[tuple[Array, Corners]] = []
         self._track = deque[Joints](maxlen=fr3.ticks(20))
-        self._task = self._run()
 
     def tick(self, now: int, inbox: Mail) -> Mail:
-        self._cell.receive(now, inbox)
         self._track.extend(inbox.get(topics.JOINT_STATES))
-        if not resume(self._task):
-            raise Finished
-        return self._cell.outbox
+        return super().tick(now, inbox)
 
-    def close(self, cause: str) -> None:
-        self._task.close()
-
-    async def _run(self) -> None:
+    async def _work(self) -> None:
         cell, lease = self._cell, self._lease
-        await lease.connected()
-        try:
-            await self._set_up()
-            began = cell.now
-            await lease.watched(self._tour())
-        except (ToyblocksError, OSError):
-            await lease.request("stop")
-            raise
+        await self._set_up()
+        began = cell.now
+        await lease.watched(self._tour())
         self._job.finish((cell.now - began) / fr3.SECOND)
         if self._job.held and self._terminal:
             await self._terminal.ask(
                 "Take hold of the board, then press Enter to open the fingers."
             )
             await lease.watched(cell.fingers(fr3.OPEN))
-        await lease.request("stop")
 
     async def _set_up(self) -> None:
         """A simulated rig has no hands to guide it, so it goes by itself to where they would."""

@@ -7,12 +7,30 @@ import numpy as np
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.verdict import Outcome
 from toyblocks_ros.motion.eyes import Eyes
+from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube, nearest
 from toyblocks_ros.world.orientations import ORIENTATIONS, about_z, wrap_quarter
 from toyblocks_ros.world.rules import Rules
 from toyblocks_ros.world.table import WorkArea
 
 _MAX_CLOSER_LOOKS = 5
+
+
+def measured_start(declared: list[Cube], found: list[Cube], blocks: BlockSet) -> list[Cube]:
+    """Where a scene's blocks really stand. A hidden one is taken as declared."""
+    start = []
+    for cube in declared:
+        seen = nearest(found, cube.position, blocks.edge / 2) or cube
+        elsewhere = [each for each in found if each.seen and each.label == cube.label]
+        alone = blocks.by_label[cube.label or ""].copies == 1
+        if alone and elsewhere and elsewhere[0] is not seen:
+            start.append(elsewhere[0])
+            continue
+        if seen.label != cube.label:  # Not this block, or not well enough seen to measure.
+            seen = cube
+        rotations = about_z(wrap_quarter(seen.yaw - cube.yaw)) @ cube.rotations
+        start.append(Cube(seen.position, rotations, cube.label))
+    return start
 
 
 class Judge:
@@ -24,21 +42,8 @@ class Judge:
         self.start: list[Cube] = []
 
     async def note_start(self, declared: list[Cube]) -> None:
-        """Measure where the scene's blocks really stand. A hidden one is taken as declared."""
         self._eyes.reset(declared)
-        found = await self._eyes.look()
-        self.start = []
-        for cube in declared:
-            seen = nearest(found, cube.position, self._strict.blocks.edge / 2) or cube
-            elsewhere = [each for each in found if each.seen and each.label == cube.label]
-            alone = self._strict.blocks.by_label[cube.label or ""].copies == 1
-            if alone and elsewhere and elsewhere[0] is not seen:
-                self.start.append(elsewhere[0])
-                continue
-            if seen.label != cube.label:  # Not this block, or not well enough seen to measure.
-                seen = cube
-            rotations = about_z(wrap_quarter(seen.yaw - cube.yaw)) @ cube.rotations
-            self.start.append(Cube(seen.position, rotations, cube.label))
+        self.start = measured_start(declared, await self._eyes.look(), self._strict.blocks)
 
     async def decide(self, gripper_width: float, held: Array | None) -> tuple[Outcome, str | None]:
         """The outcome, and the rule that was broken or that is in doubt.

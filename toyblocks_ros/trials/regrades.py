@@ -30,15 +30,19 @@ def read(run: Run) -> list[Regrade]:
 
 
 def graded(run: Run) -> list[Verdict]:
-    """The run's verdicts, each with the outcome of its last regrade."""
+    return applied(run.folder, run.verdicts())
+
+
+def applied(folder: Path, verdicts: list[Verdict]) -> list[Verdict]:
+    """Verdicts of the run in that folder, each with the outcome of its last regrade."""
     changes = {
         each.log: {
             "outcome": each.outcome,
             "cause": "operator" if each.outcome == "failure" else None,
         }
-        for each in read(run)
+        for each in jsonl.read(folder / _FILE, Regrade)
     }
-    return [verdict.model_copy(update=changes.get(verdict.log)) for verdict in run.verdicts()]
+    return [verdict.model_copy(update=changes.get(verdict.log)) for verdict in verdicts]
 
 
 def queue(run: Run) -> list[Verdict]:

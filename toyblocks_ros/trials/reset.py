@@ -52,6 +52,7 @@ class Resetter:
         self._tries: Counter[Cube] = Counter()
         self._laid: dict[Cube, Cube] = {}
         self._checked: set[Cube] = set()
+        self._shifts: Counter[str | None] = Counter()
         self._bias = CameraBias()
 
     async def put_down(self) -> None:
@@ -80,7 +81,7 @@ class Resetter:
         eyes = self._eyes
         eyes.reset(eyes.belief.cubes)
         search, self._tries = Search(eyes, self._area, self._blocks.file.patterned), Counter()
-        self._checked = set()
+        self._checked, self._shifts = set(), Counter()
         # The lowest first, and of those the furthest from the camera, while they can be seen.
         goals = sorted(goals, key=lambda goal: (goal.position[2], goal.position[0]))
         need, at_home = "", False
@@ -113,6 +114,8 @@ class Resetter:
             if move.goal:
                 self._tries[move.goal] += 1
                 await self._inspect(move.goal)
+            else:
+                self._shifts[move.cube.label] += 1
             return move
         return None
 
@@ -243,18 +246,15 @@ class Resetter:
                 yield from aside(cube, spot)
             elif not self._is_parked(cube, goals):
                 yield from parking(cube)
-        for cube in free:
+        # Nothing plain is left. Each block gets its turn, so that no move is made over and over.
+        blocked = [sources[goal] for goal in ready]
+        for cube in sorted(free, key=lambda cube: (self._shifts[cube.label], cube not in blocked)):
             if not self._is_parked(cube, goals) or cube in sources.values():
-                yield from aside(cube, turning_spot([*others(cube), *placed], area))
+                yield from aside(cube, spot := turning_spot([*others(cube), *placed], area))
+                if cube in blocked:  # A flip that the arm cannot make one way, it can another.
+                    yield from (_Move(cube, spot, spin) for spin in SPINS[1:])
         for cube in spare:
-            if (
-                nearest(
-                    [cube],
-                    area.centre(*DEPOT[np.abs(DEPOT[:, 1] - cube.position[1]).argmin()]),
-                    _SLOT,
-                )
-                is None
-            ):
+            if all(cube.distance(area.centre(x, y)) > _SLOT for x, y in DEPOT):
                 yield from parking(cube)
 
     @staticmethod

@@ -1,12 +1,13 @@
 """Getting the rig ready for each trial: armed, at home, and with the blocks laid out."""
 
+import sys
 from itertools import count
 
-from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import DISARMED, RigFault
+from toyblocks_ros.trials.errand import go_home
 from toyblocks_ros.trials.lease import Leaseholder
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.run import Run
@@ -53,6 +54,8 @@ class Steward(Leaseholder):
         resetter = stagehand.resetter
         if just_armed := await self.arm(_THEN, again=tries > 1):
             stagehand.calls += fault != DISARMED
+            if fault and fault != DISARMED and not self._operator:
+                print(f"A person would have to arm the rig: {fault.detail}.", file=sys.stderr)
         else:
             await self.request("take", speed=self._setup.speed_of(trial))
             await self.watched(resetter.put_down())
@@ -76,6 +79,5 @@ class Steward(Leaseholder):
             await operator.ask("Stand clear, then press Enter to send the arm home.")
         await self.watched(cell.fingers(fr3.OPEN))
         mover.grip = None
-        if not await self.watched(mover.go_home([])):
-            raise ToyblocksError("the arm has no safe way home. Hand-guide it over the table")
+        await self.watched(go_home(mover, []))
         await self.request("stop")

@@ -1,5 +1,8 @@
 """The twin's physics, behind the `Arm`, `Gripper` and `Stage` protocols."""
 
+from collections import deque
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -8,7 +11,8 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph.messages import BlockPose, LayOut, Truth
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.model import finger_joints
+from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.robot.model import GRIPPER, finger_joints
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.twin.faults import GripperFaults
 from toyblocks_ros.twin.room import ROBOT_POSITIONS, room_spec
@@ -16,25 +20,37 @@ from toyblocks_ros.world import rules
 from toyblocks_ros.world.blocks import BlockSet
 
 TIMESTEP = 0.002
-# Upstream's identification of its own arm.
-ARMATURE = np.array([0.485, 0.495, 0.499, 0.474, 0.313, 0.314, 0.173])
-DRY_FRICTION = np.array([1.94, 1.44, 1.24, 1.74, 0.80, 0.57, 0.45])
-VISCOUS_FRICTION = np.array([3.60, 3.13, 3.91, 3.85, 2.62, 1.97, 1.17])
-TABLE_FRICTION, BLOCK_FRICTION = (0.8, 1.0), 0.5
+_BLOCK_FRICTION = 0.5  # Between two blocks, unless the table has less.
 _FINGER_TORQUE, _PAD_FORCE = 5.0, 46.0  # The model's own limit, and the squeeze that it gives.
 _STIFF_CONTACT = (0.004, 1)  # MuJoCo's default lets a tower creep.
+_STEPS = round(fr3.DT / TIMESTEP)
+_PADS = [f"{GRIPPER}{side}_pad{part}" for side in ("left", "right") for part in (1, 2)]
+_EMPTY = LayOut(id="", stamp=0, seed=[0], blocks=[])
+
+
+def set_joints(model: mujoco.MjModel, dynamics: Dynamics) -> None:
+    model.dof_frictionloss[:7], model.dof_damping[:7] = dynamics.friction, dynamics.damping
+    model.dof_armature[:7] = dynamics.armature
+    model.actuator_gainprm[:7, 0] = dynamics.kp
+    model.actuator_biasprm[:7, 1:3] = -np.transpose([dynamics.kp, dynamics.kd])
+    mujoco.mj_setConst(model, mujoco.MjData(model))
 
 
 class Physics:
     """One trial's world. Once laid out, blocks move by contact alone."""
 
-    def __init__(self, rig: Rig, blocks: BlockSet, emulated: bool = False) -> None:
+    def __init__(
+        self, rig: Rig, blocks: BlockSet, emulated: bool = False, layout: LayOut = _EMPTY
+    ) -> None:
         """An `emulated` arm takes torques at 1 kHz, and stays put when blocks are laid out."""
         self._rig, self._blocks, self._emulated = rig, blocks, emulated
         self.arm, self.gripper = _Arm(self), _Gripper(self)
         self._finger_speed, self._finger_force = fr3.GRIPPER_SPEED, _PAD_FORCE
-        self.width_goal = self._width_target = fr3.OPEN
-        self._start(LayOut(id="", stamp=0, seed=[0], blocks=[]))
+        self.width_goal = self.width_target = fr3.OPEN
+        self._late_ticks, self._late_steps = divmod(
+            round(rig.twin.dynamics.delay / TIMESTEP), _STEPS
+        )
+        self._start(layout)
 
     def lay_out(self, request: LayOut) -> bool:
         old = self.data
@@ -43,7 +59,7 @@ class Physics:
             for name in ("qpos", "qvel", "qfrc_applied"):
                 getattr(self.data, name)[:ROBOT_POSITIONS] = getattr(old, name)[:ROBOT_POSITIONS]
         else:
-            self.width_goal = self._width_target = fr3.OPEN
+            self.width_goal = self.width_target = fr3.OPEN
         return not self._emulated
 
     def _start(self, request: LayOut) -> None:
@@ -51,10 +67,16 @@ class Physics:
         self.model = self._build(np.random.default_rng([*request.seed, 1]))
         self.data = mujoco.MjData(self.model)
         self.data.qpos[:ROBOT_POSITIONS] = np.append(fr3.HOME, finger_joints(fr3.OPEN))
-        self.data.ctrl[:7] = fr3.HOME
+        self.expect([fr3.HOME])
         self._faults = GripperFaults(self._rig.twin)
         self.set_gripper(self._finger_speed, self._finger_force)
         mujoco.mj_forward(self.model, self.data)
+
+    def expect(self, targets: Sequence[Array]) -> None:
+        """Take these as the arm's last targets, of which some may still be on their way."""
+        kept = self._late_ticks + 2
+        self._on_the_way = deque([targets[0]] * kept + [*targets[:-1]], maxlen=kept)
+        self.target = self.data.ctrl[:7] = targets[-1]
 
     def set_gripper(self, speed: float, force: float) -> None:
         self._finger_speed, self._finger_force = speed, force
@@ -63,8 +85,8 @@ class Physics:
     def drive_fingers(self, seconds: float) -> None:
         goal = self._faults.alter(self.width_goal, self.arm.read()[0], self.gripper.read()[0])
         stride = self._finger_speed * seconds
-        self._width_target += min(max(goal - self._width_target, -stride), stride)
-        self.data.ctrl[7] = finger_joints(self._width_target)[0] * 255 / 0.8
+        self.width_target += min(max(goal - self.width_target, -stride), stride)
+        self.data.ctrl[7] = finger_joints(self.width_target)[0] * 255 / 0.8
 
     def step(self, count: int = 1) -> None:
         mujoco.mj_step(self.model, self.data, count)
@@ -76,9 +98,16 @@ class Physics:
         return self.data.cdof[:7] @ wrench, wrench[3:]
 
     def advance(self, now: int) -> Truth:
-        self.drive_fingers(fr3.DT)
-        self.step(round(fr3.DT / self.model.opt.timestep))
+        self.pass_tick()
         return self.truth(now)
+
+    def pass_tick(self) -> None:
+        self.drive_fingers(fr3.DT)
+        self._on_the_way.append(self.target)
+        for place, steps in enumerate((self._late_steps, _STEPS - self._late_steps)):
+            if steps:
+                self.data.ctrl[:7] = self._on_the_way[place]
+                self.step(steps)
 
     def truth(self, now: int) -> Truth:
         data = self.data
@@ -107,8 +136,11 @@ class Physics:
         spec.compiler.discardvisual = True
         for body in spec.bodies[1:]:
             body.gravcomp = 1
-        table = spec.geom("table")
-        table.friction[0], table.solref = rng.uniform(*TABLE_FRICTION), _STIFF_CONTACT
+        table, dynamics = spec.geom("table"), self._rig.twin.dynamics
+        grip = max(dynamics.table_friction + rng.uniform(-0.5, 0.5) * dynamics.spread, 0.01)
+        table.friction[0], table.solref = grip, _STIFF_CONTACT
+        for name in _PADS:
+            spec.geom(name).friction[0] *= dynamics.pad_friction / Dynamics().pad_friction
         for block in self._layout.blocks:
             quaternion = Rotation.from_matrix(block.cube().rotations[0]).as_quat(scalar_first=True)
             body = spec.worldbody.add_body(pos=block.position, quat=quaternion)
@@ -117,18 +149,16 @@ class Physics:
                 type=mujoco.mjtGeom.mjGEOM_BOX,
                 size=[self._blocks.edge / 2] * 3,
                 mass=self._blocks.file.mass,
-                friction=(BLOCK_FRICTION, 0.005, 0.0001),
+                friction=(min(_BLOCK_FRICTION, grip), 0.005, 0.0001),
                 solref=_STIFF_CONTACT,
             )
-        friction = self._rig.twin.joint_friction * rng.uniform(0.8, 1.2, 7)
-        for index, name in enumerate(fr3.ARM_JOINTS):
-            spec.joint(name).armature = ARMATURE[index]
-            spec.actuator(name).set_to_position(kp=fr3.STIFFNESS[index], kv=fr3.DAMPING[index])
         model = spec.compile()
+        set_joints(model, dynamics)
+        scales = 1 + dynamics.spread * rng.uniform(-1, 1, 7)
+        model.dof_frictionloss[:7] *= scales
+        model.dof_damping[:7] *= scales
         if self._emulated:
             model.actuator_gainprm[:7] = model.actuator_biasprm[:7] = 0
-        model.dof_frictionloss[:7] = friction * DRY_FRICTION
-        model.dof_damping[:7] = friction * VISCOUS_FRICTION
         return model
 
 
@@ -151,7 +181,7 @@ class _Arm(_Device):
         return self._physics.data.qpos[:7].copy(), self._physics.data.qvel[:7].copy()
 
     def command(self, target: Array) -> None:
-        self._physics.data.ctrl[:7] = target
+        self._physics.target = target.copy()
 
     def stop(self) -> None:
         self.command(self.read()[0])

@@ -72,13 +72,7 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
         for name, pose in poses.items()
         if _NAME.fullmatch(name)
     ]
-    stacks: list[dict[str, Any]] = []
-    for base in cubes:
-        if not any(base in above(other, cubes, blocks.edge) for other in cubes):
-            place: dict[str, Any] = dict(zip("xy", base.position.tolist(), strict=False))
-            for cube in (base, *above(base, cubes, blocks.edge)):
-                stacks.append({"block": cube.label, **place, **_orientation(cube)})
-                place = {"on": cube.label}
+    stacks = placements(cubes, blocks.edge)
     word = entry.word or _word(entry.pddl_goal, blocks)
     ours = [
         each
@@ -91,6 +85,18 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
     )
     limit = TIME_LIMITS["hard" if hidden else "medium" if turned else "easy"]
     return {"word": word, "time_limit": limit, "blocks": stacks}
+
+
+def placements(cubes: list[Cube], edge: float) -> list[dict[str, Any]]:
+    """A scene's `blocks` for these cubes. Each stack stands straight over its lowest."""
+    stacks: list[dict[str, Any]] = []
+    for base in cubes:
+        if not any(base in above(other, cubes, edge) for other in cubes):
+            place: dict[str, Any] = dict(zip("xy", base.position.tolist(), strict=False))
+            for cube in (base, *above(base, cubes, edge)):
+                stacks.append({"block": cube.label, **place, **_orientation(cube)})
+                place = {"on": cube.label}
+    return stacks
 
 
 def _label(name: str, blocks: BlockSet) -> str:

@@ -63,7 +63,7 @@ class Chunks:
         observed, began = wrist.stamp / fr3.TICK, self._now
         in_skill = self._begun is not None and self._begun <= observed
         mode = line.row(int(observed))[8] if in_skill else PLAY
-        asking = partial(self._ask, step, front, wrist, mode, not self._ledger.chunks)
+        asking = partial(self.ask, step, front, wrist, mode, not self._ledger.chunks)
         thought = Thought(self._context, asking, self._settings.latency)
         due = self._due(observed)
         while not thought.done:
@@ -136,7 +136,7 @@ class Chunks:
         self._ledger.dropped[reason] += 1
         self._asked = None
 
-    def _ask(self, step: Step, front: Sight, wrist: Sight, mode: float, first: bool) -> Message:
+    def ask(self, step: Step, front: Sight, wrist: Sight, mode: float, first: bool) -> Message:
         """In the worker thread."""
         context, settings = self._context, self._settings
         ahead, below = (

@@ -1,0 +1,80 @@
+"""`toyblocks identify` and `toyblocks excite`."""
+
+import json as json_module
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from toyblocks_ros.cli.options import InProcessOption, JsonOption, RigOption
+from toyblocks_ros.errors import ToyblocksError
+
+
+def identify(
+    logs: Annotated[
+        list[Path], Argument(metavar="LOG...", help="Logs, CSV files of joints, or folders.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="A new rig file.")],
+    test: Annotated[
+        list[Path] | None,
+        Option(metavar="LOG", help="Never fitted. May be repeated. [default: the last log]"),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Fit the twin's delay, joints and friction to logs, and write a rig file."""
+    from toyblocks_ros.cli.table import print_table
+    from toyblocks_ros.identification.identify import identify
+
+    found = identify(logs, test or [], out)
+    if json:
+        print(found.model_dump_json())
+        return
+    rows = [
+        [
+            each.name,
+            *(f"{value:.3g}" for value in (each.nominal, each.value)),
+            "{:.3g} to {:.3g}".format(*each.interval),
+            "" if each.determined else "not determined",
+        ]
+        for each in found.parameters
+    ]
+    print_table(["Parameter", "Nominal", "Fitted", "Possible", ""], rows)
+    for each in found.skipped:
+        print(f"Not used: {each.reason}")
+    print(
+        f"Joint error on motion that was not fitted: {1000 * found.held_out_rms:.2f} mrad, "
+        f"and {1000 * found.nominal_rms:.2f} with the nominal twin.\n"
+        f"Give `replay` or `spell` --rig {shlex.quote(str(out))}"
+    )
+
+
+def excite(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the logs.")],
+    rig: RigOption = None,
+    in_process: InProcessOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Swing the arm gently about home, and log its joints for `identify`."""
+    from toyblocks_ros.excitation.job import FILE, LOGS, Excitation, Plan
+    from toyblocks_ros.nodes import processes
+    from toyblocks_ros.nodes.preflight import preflight
+    from toyblocks_ros.trials.first_use import require_first_use
+    from toyblocks_ros.trials.operator import check_terminal
+    from toyblocks_ros.trials.prepare import load_rig
+
+    if not in_process:
+        processes.require_ros()
+    settings, calibration = load_rig(rig or "twin")
+    if settings.kind == "real":
+        check_terminal()
+    require_first_use(settings, rig or "twin")
+    preflight(settings, through_ros=not in_process)
+    job = Excitation.create(out.resolve(), Plan(rig=settings, calibration=calibration))
+    processes.carry(job, in_process)
+    cause = processes.tidy_after(job.folder / FILE)
+    if not (done := out / ".done").exists():
+        raise ToyblocksError(f"{cause}. The logs so far are in {out}")
+    done.unlink()
+    following = f"Next: toyblocks identify {shlex.quote(str(out))} --out fitted.yaml"
+    print(json_module.dumps({"logs": [str(out / name) for name in LOGS]}) if json else following)

@@ -1,0 +1,1 @@
+"""A safe motion that shows a new rig's dynamics."""

@@ -1,0 +1,54 @@
+"""An excitation's folder: `excitation.json`, and a log of the joints for each motion."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from toyblocks_ros import files
+from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.graph import topics
+from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.setup import work_area
+from toyblocks_ros.world.blocks import BlockSet
+
+if TYPE_CHECKING:
+    from toyblocks_ros.robot.envelope import Envelope
+
+FILE = "excitation.json"
+LOGS = ("motion1.mcap", "motion2.mcap", "motion3.mcap")
+
+
+class Plan(BaseModel):
+    version: files.Version = 1
+    rig: Rig
+    calibration: Calibration
+
+
+class Excitation:
+    nodes = (topics.CONTROL, *topics.CAMERA_NODES.values(), topics.EXCITER)
+    sees_truth = dry_run = False
+    board = None
+
+    def __init__(self, folder: Path) -> None:
+        plan = Plan.model_validate_json((folder / FILE).read_bytes())
+        self.folder, self.rig, self.calibration = folder, plan.rig, plan.calibration
+        self.area = work_area(self.rig, self.calibration, 0.04)
+
+    @classmethod
+    def create(cls, folder: Path, plan: Plan) -> "Excitation":
+        files.new_folder(folder)
+        (folder / FILE).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
+        return cls(folder)
+
+    @cached_property
+    def blocks(self) -> BlockSet:
+        """A twin needs a set, though none of it is laid out."""
+        return BlockSet.load(locate("blocks", "toyblocks"))
+
+    def envelope(self) -> "Envelope":
+        from toyblocks_ros.robot.envelope import Envelope
+
+        return Envelope(self.area.table, self.rig.guard, self.area.edge)

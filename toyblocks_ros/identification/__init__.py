@@ -1,0 +1,1 @@
+"""Fitting the twin's dynamics to logs."""

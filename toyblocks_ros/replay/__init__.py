@@ -1,0 +1,1 @@
+"""Playing logs again on the twin, and finding where the two part."""

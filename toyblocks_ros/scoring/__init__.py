@@ -1,0 +1,1 @@
+"""Scoring world models and policies, with no robot."""

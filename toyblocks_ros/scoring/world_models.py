@@ -1,0 +1,147 @@
+"""The world models that can be scored: two that ship, and any that has left a folder of files."""
+
+from collections import deque
+from functools import cached_property
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+
+from toyblocks_ros import files
+from toyblocks_ros.arrays import Array
+from toyblocks_ros.calibration.tables import TARGETS, Table
+from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.perception.belief import Belief
+from toyblocks_ros.perception.colour_only import ColourReader
+from toyblocks_ros.replay.motion import pinch_points
+from toyblocks_ros.replay.playback import Playback, layout_of, steady_twin
+from toyblocks_ros.replay.start import resting
+from toyblocks_ros.robot.devices import Frame
+from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.robot.kinematics import Kinematics
+from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.scoring import cases
+from toyblocks_ros.scoring.cases import Answer, Case, CaseSet, Prediction, Start
+from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.table import WorkArea
+
+_SUFFIXES = (".json", ".png", ".jpg", ".jpeg", ".mp4")
+_MAX_BYTES = 200_000_000
+_GRIPPER = 0.05  # Half the side of the patch by which the gripper is found in a frame.
+
+
+class OpenSet:
+    """A set's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "set.json").is_file():
+            raise InputError(
+                f"{folder} holds no set.json. `toyblocks score trajectories` makes one."
+            )
+        self.folder, self.about = folder, cases.read(folder / "set.json", CaseSet)
+        self.blocks = BlockSet.unpack((folder / "blocks.zip").read_bytes())
+        self.area = WorkArea(self.about.table, self.about.view, self.blocks.edge)
+
+    def given(self, case: Case, name: str) -> Path:
+        return self.folder / "inputs" / case.id / name
+
+    def start(self, case: Case) -> Start:
+        return cases.read(self.given(case, "start.json"), Start)
+
+    def answer(self, case: Case) -> Answer:
+        return cases.read(self.folder / f"answers/{case.id}.json", Answer)
+
+
+def still(given: OpenSet, case: Case) -> Prediction:
+    """Nothing moves."""
+    start = given.start(case)
+    return Prediction(blocks=start.blocks, gripper=start.gripper)
+
+
+class Twin:
+    """It is given the first frame, the joints then, and the actions."""
+
+    def __init__(self, given: OpenSet, dynamics: Dynamics | None) -> None:
+        self._rig = steady_twin(Rig(version=1, kind="twin"), given.area.table, dynamics)
+        self._belief = Belief(given.blocks, given.area.table)
+
+    def __call__(self, given: OpenSet, case: Case) -> Prediction:
+        view, joints = given.area.front, np.array(given.start(case).joints)
+        images = (np.asarray(Image.open(given.given(case, n))) for n in ("front.jpg", "depth.png"))
+        self._belief.assume([])
+        self._belief.update(Frame(0, view.intrinsics, *images), view, Kinematics().boxes(joints))
+        layout = layout_of([resting(cube, given.area) for cube in self._belief.cubes])
+        columns = [*TARGETS, "target_width"]
+        commands = Table(given.given(case, "actions.csv"), columns).numbers(columns)
+        playback = Playback(self._rig, given.blocks, layout, commands)
+        playback.set_arm(joints, np.zeros(8))
+        playback.set_fingers(joints[7])
+        playback.play_to(len(commands) - 1)
+        named = [
+            cube for cube in playback.track.cubes(-1) if cube.label in given.start(case).blocks
+        ]
+        return Prediction.of(named, pinch_points(playback.track.joints[-1:])[0])
+
+
+class Folder:
+    """A file for each case, named by its id: poses as JSON, or the last frame, or a video."""
+
+    def __init__(self, folder: Path, given: OpenSet) -> None:
+        self._given, ids = given, {case.id for case in given.about.cases}
+        self._files: dict[str, Path] = {}
+        for path in folder.iterdir() if folder.is_dir() else ():
+            ours = path.stem in ids and path.suffix.lower() in _SUFFIXES
+            if ours and (other := self._files.setdefault(path.stem, path)) != path:
+                raise InputError(f"{path} and {other.name} answer the same case. Keep one.")
+        if not self._files:
+            raise InputError(
+                f"--model: {folder} is not still, twin, or a folder with files such as "
+                f"{min(ids)}.json, {min(ids)}.png or {min(ids)}.mp4."
+            )
+
+    def __call__(self, given: OpenSet, case: Case) -> Prediction | None:
+        if (path := self._files.get(case.id)) is None:
+            return None
+        start = given.start(case)
+        if path.suffix.lower() != ".json":
+            image = self._last_frame(path)
+            cubes = self._reader.read(image, list(start.cubes().values()))
+            return Prediction.of(cubes, self._gripper(image, case))
+        read, labels = cases.read(path, Prediction), {key.casefold(): key for key in start.blocks}
+        for name in (name for name in read.blocks if name.casefold() not in labels):
+            raise InputError(
+                f"{path}: this case has no block '{name}'. {suggest(name, start.blocks)}"
+            )
+        blocks = {labels[name.casefold()]: pose for name, pose in read.blocks.items()}
+        return read.model_copy(update={"blocks": blocks})
+
+    @cached_property
+    def _reader(self) -> ColourReader:
+        return ColourReader(self._given.blocks, self._given.area)
+
+    def _last_frame(self, path: Path) -> Array:
+        """At any size, but of the whole view."""
+        files.check_size(path, _MAX_BYTES)
+        try:
+            with av.open(path) as file:
+                image = deque(file.decode(video=0), 1).pop().to_ndarray(format="rgb24")
+        except (av.FFmpegError, IndexError):
+            raise InputError(f"{path} is not a picture or a video. Write it again.") from None
+        lens = self._given.area.front.intrinsics
+        return cv2.resize(image, (lens.width, lens.height), interpolation=cv2.INTER_CUBIC)
+
+    def _gripper(self, image: Array, case: Case) -> Array | None:
+        """Where the true frame's fingers are found. Their depth has to be taken as true."""
+        given, view = self._given, self._given.area.front
+        pinch = np.array(given.answer(case).end.gripper)
+        pixel, depth = view.project(pinch), (pinch - view.origin) @ view.pose[:3, 2]
+        half = _GRIPPER * view.intrinsics.fx / depth
+        (left, top), (right, bottom) = (pixel + half * np.array([[-1, -1.6], [1, 0.2]])).astype(int)
+        left, top = max(left, 0), max(top, 0)
+        true = np.asarray(Image.open(given.folder / f"answers/{case.id}.jpg"))
+        if min((patch := true[top : max(bottom, 0), left : max(right, 0)]).shape[:2]) < half / 2:
+            return None
+        found = cv2.minMaxLoc(cv2.matchTemplate(image, patch, cv2.TM_CCOEFF_NORMED))[3]
+        return view.origin + depth * view.rays(pixel + np.subtract(found, (left, top)))
