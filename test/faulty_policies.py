@@ -10,6 +10,7 @@ import numpy as np
 from toyblocks_ros.motion.poses import reaching
 from toyblocks_ros.policies.levels import Impossible, Step
 from toyblocks_ros.policies.planner import Planner
+from toyblocks_ros.policies.skills import Skills
 
 
 class Idle:
@@ -153,3 +154,41 @@ async def knock_over(context, bearing):
 class Limp(Idle):
     async def perform(self, step):
         pass
+
+
+class Fumbling(Skills):
+    """In half its trials it grasps or releases 3 to 4 cm off, or drops or fails to turn a block."""
+
+    def __init__(self, context):
+        super().__init__(context)
+        rng = np.random.default_rng(context.seed)
+        self.faults = {"pick": ["beside", "drop"], "place": ["off"], "turn": ["beside", "not"]}
+        self.rng, self.due = rng, rng.random() < 0.5
+        self.shift = rng.choice([-1, 1]) * rng.uniform(0.03, 0.04) * np.eye(3)[0]
+        self.last = len(context.script) - 1 if rng.random() < 0.5 else 0
+        self.fault, self.steps = None, 0
+
+    async def perform(self, step):
+        kind = step.instruction.split()[0]
+        now, self.steps = self.due and self.steps == self.last, self.steps + 1
+        self.fault = self.rng.choice(self.faults.get(kind, self.faults["turn"])) if now else None
+        await super().perform(step)
+        if self.fault == "drop":
+            await self._cell.fingers(0.085)
+
+    async def _pointed_at(self, pixel):
+        cube, belief = await super()._pointed_at(pixel), self._eyes.belief
+        if self.fault == "beside":
+            moved = replace(cube, position=cube.position + 1.1 * self.shift)
+            belief.cubes = [moved if each is cube else each for each in belief.cubes]
+            return moved
+        return cube
+
+    async def _turn(self, cube, turn):
+        await super()._turn(cube, np.eye(3) if self.fault == "not" else turn)
+
+    def _on_top(self, support):
+        return super()._on_top(support) + self.shift * (self.fault == "off")
+
+    async def _table_spot(self, pixel):
+        return await super()._table_spot(pixel) + self.shift * (self.fault == "off")

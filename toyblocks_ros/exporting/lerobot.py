@@ -10,6 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.exporting.setups import pddl_goal, prompt
@@ -64,8 +66,8 @@ class LeRobotWriter:
             self._features[name] = {"dtype": kind, "shape": [column[0].size], "names": None}
             if kind != "string":
                 self._samples[name].append(column.reshape(count, -1))
-        table = pd.DataFrame({name: list(column) for name, column in columns.items()})
-        table.to_parquet(self._path(_DATA.format(**place)), index=False)
+        table = pa.table({name: _arrow(column) for name, column in columns.items()})
+        pq.write_table(table, self._path(_DATA.format(**place)))
         episode = {"episode_index": number, "tasks": [task], "length": count}
         episode |= {"dataset_from_index": self._frames, "dataset_to_index": self._frames + count}
         episode |= {f"data/{key}": value for key, value in place.items()}
@@ -154,6 +156,12 @@ def _columns(log: Logged) -> dict[str, Array]:
         "goal.hl_prompt": np.full(len(ticks), prompt(log)),
         "goal.action": np.array(["", *(step.instruction for step in log.steps)])[current],
     }
+
+
+def _arrow(column: Array) -> Any:
+    """pandas would store a NaN as a null, which LeRobot cannot load."""
+    values = pa.array(column.ravel())
+    return pa.FixedSizeListArray.from_arrays(values, column.shape[1]) if column.ndim > 1 else values
 
 
 def _video_feature() -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
 
 from toyblocks_ros.arrays import Array
@@ -20,9 +21,10 @@ from toyblocks_ros.world.orientations import FACE_AXES, ORIENTATIONS, about_z
 from toyblocks_ros.world.table import REACH, WorkArea
 
 _ROUGH, _FINE = 6, 16  # Samples along a face.
-_GRID, _YAWS, _LEVELS = 0.005, np.radians([-36, -12, 12, 36]), 3
-_CANDIDATES = 6
-_SURE, _FOUND = 0.9, 0.8  # Correlations.
+_GRID, _YAWS, _LEVELS = 0.004, np.radians(np.arange(-60, 61, 15)), 3
+_BUSY = 6  # The least spread of brightness around a place that shows a block.
+_CANDIDATES = 8
+_SURE, _FOUND, _STAYING = 0.9, 0.8, 0.05  # Correlations, and the credit for not having moved.
 _COVERED = 0.6  # What a top counts for at least, since another block may stand on it.
 # Rows of normal, right and up: of the side towards +x, and of the top.
 _SIDES = np.array([np.eye(3), [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]])
@@ -70,10 +72,19 @@ class ColourReader:
             old = _Place(0, np.append(cube.position[:2], cube.yaw), self._level(cube), int(turn))
             places[cube.label or ""] = self._refined(fine, cube.label or "", old)
         lost = [label for label, place in places.items() if place.score < _SURE]
+        claims = [(place.score + _STAYING, label, place) for label, place in places.items()]
         for label, candidates in self._candidates(rough, lost).items():
-            tried = [self._refined(fine, label, each) for each in candidates]
-            places[label] = max([places[label], *tried], key=lambda place: place.score)
-        return self._stacked(fine, {k: v for k, v in places.items() if v.score >= _FOUND}, before)
+            tried = (self._refined(fine, label, each) for each in candidates)
+            claims += [(place.score, label, place) for place in tried]
+        found: dict[str, _Place] = {}
+        taken: list[Array] = []
+        for score, label, place in sorted(claims, key=lambda claim: -claim[0]):
+            pixel = self._area.front.project(self._cube(label, place).position)
+            free = all(np.linalg.norm(pixel - other) > 0.6 * face for other in taken)
+            if score >= _FOUND and free and label not in found:
+                found[label] = place
+                taken.append(pixel)
+        return self._stacked(fine, found, before)
 
     def _level(self, cube: Cube) -> int:
         return max(self._area.level(cube.position), 0)
@@ -109,35 +120,45 @@ class ColourReader:
         small = np.array(
             [cv2.resize(i, (size, size), interpolation=cv2.INTER_AREA) for i in images]
         )
+        small = gaussian_filter(small.astype(np.float32), 0.5, axes=(1, 2))
         points = _offsets(size) @ ORIENTATIONS[:, None]
         faces = (_SIDES[:, 0] @ ORIENTATIONS @ FACE_AXES[:, 0].T).argmax(axis=2)
         _, right, up = np.moveaxis(points @ FACE_AXES[faces].mT, -1, 0)
         rows, columns = (((each + 0.5) * size).astype(int) for each in (-up, right))
-        return _unit(small[faces[..., None], rows, columns].astype(np.float32))
+        return _unit(small[faces[..., None], rows, columns])
 
     def _sampled(self, image: Array, centres: Array, yaw: float, size: int) -> Array:
         """(centre, side, vector)."""
         points = centres[:, None, None] + self._area.edge * _offsets(size) @ about_z(yaw).T
         pixels = self._area.front.project(points).astype(np.float32).reshape(len(centres), -1, 2)
-        samples = cv2.remap(image, pixels, np.empty(0), cv2.INTER_LINEAR)
+        samples = cv2.remap(image, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR)
         return _unit(samples.reshape(len(centres), 2, -1, 3))
 
     def _candidates(self, image: Array, labels: list[str]) -> dict[str, list[_Place]]:
         templates = {label: self._templates(label, _ROUGH) for label in labels}
         found: dict[str, list[_Place]] = {label: [] for label in labels}
-        for level, yaw in product(range(0, _LEVELS, 2), _YAWS) if labels else ():
-            height = self._area.centre(0, 0, level)[2]
-            centres = np.pad(self._spots, ((0, 0), (0, 1)), constant_values=height)
+        grey = image.mean(axis=2)
+        busy = cv2.blur(grey**2, (21, 21)) - cv2.blur(grey, (21, 21)) ** 2 > _BUSY**2
+        for level, yaw in product(range(_LEVELS), _YAWS) if labels else ():
+            if not len(centres := self._centres(busy, level)):
+                continue
             front, top = self._sampled(image, centres, yaw, _ROUGH).transpose(1, 0, 2)
             for label, theirs in templates.items():
                 scores = _joint(front @ theirs[:, 0].T, top @ theirs[:, 1].T)
                 for turn, spot in enumerate(scores.argmax(axis=0)):
-                    pose = np.append(self._spots[spot], yaw)
+                    pose = np.append(centres[spot, :2], yaw)
                     found[label].append(_Place(scores[spot, turn], pose, level, turn))
         return {
             label: sorted(each, key=lambda place: -place.score)[:_CANDIDATES]
             for label, each in found.items()
         }
+
+    def _centres(self, busy: Array, level: int) -> Array:
+        view, height = self._area.front, self._area.centre(0, 0, level)[2]
+        centres = np.pad(self._spots, ((0, 0), (0, 1)), constant_values=height)
+        centres = centres[view.contains(centres)]
+        columns, rows = view.project(centres).round().astype(int).T
+        return centres[busy[rows, columns]]
 
     def _refined(self, image: Array, label: str, place: _Place) -> _Place:
         template, units = self._templates(label, _FINE)[place.orientation], (0.003, 0.003, 0.15)
