@@ -119,6 +119,15 @@ class Toyblocks:
         paths = {key: str(self.folder / name) for key, name in files.items()}
         return prepare(Options(policy=str(policy), out=self.folder / "run", **paths))
 
+    def drill(self, skill, out="run", policy=None, seed=0, **twin):
+        """The log of one skill trial with no video, on a twin with those settings."""
+        rig = {"version": 1, "kind": "twin", "video_hz": 0, "twin": twin}
+        files = {"rig": self.write("drill.yaml", json.dumps(rig)), "scenes": self.scenes("UP")}
+        paths = {key: str(self.folder / name) for key, name in files.items()}
+        options = Options(skill=skill, policy=policy, seed=seed, out=self.folder / out, **paths)
+        run_in_process(run := prepare(options))
+        return run.folder / run.verdicts()[-1].log
+
     def trial(self, *arguments, **options):
         """That run's last verdict."""
         run_in_process(run := self.prepare(*arguments, **options))

@@ -9,7 +9,7 @@ TRUTH = (topics.TRUTH, topics.LAY_OUT)
 
 
 def rewritten(source, target, without=TRUTH, **changes):
-    """A copy that lacks some topics, the twin's settings and its audit. `changes` are run.json's."""
+    """A copy less some topics, the twin's settings and its audit. `changes` are run.json's."""
     attached = read_attachments(source)
     setup = json.loads(attached["run.json"])
     del setup["rig"]["twin"]

@@ -51,6 +51,12 @@ def test_skills_are_launched(toyblocks, launch):
     assert (result.returncode, "2 of 2 succeeded" in result.stdout) == (0, True)
 
 
+def test_a_replay_is_launched(toyblocks, launch, finished_run):
+    result = toyblocks.finish(launch(f"log:={finished_run}", "out:=page", file="replay"))
+    assert (result.returncode, "2 of 2" in result.stdout) == (0, True)
+    assert (toyblocks.folder / "page/index.html").exists()
+
+
 def test_a_sweep_is_launched(toyblocks, launch):
     assert toyblocks.finish(launch("out:=sweep", file="calibrate")).returncode == 0
     assert (toyblocks.folder / "sweep/calibration.yaml").exists()

@@ -62,12 +62,12 @@ def export(paths: list[Path], form: Format, out: Path, successes: bool = False) 
 
 
 def _films(log: Logged, folder: Path, name: str) -> None:
-    sizes = [
+    written = [
         write_film(
             folder / f"{name}_{camera}.mp4",
             each_tick(pictures(log, camera, log.motion), len(log.motion)),
         )
         for camera in CAMERAS
     ]
-    if not any(sizes):
+    if not any(written):
         raise UnusableLog(f"{log.path} has no pictures.")

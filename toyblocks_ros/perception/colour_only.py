@@ -20,10 +20,13 @@ from toyblocks_ros.world.layout import Cube, above
 from toyblocks_ros.world.orientations import FACE_AXES, ORIENTATIONS, about_z
 from toyblocks_ros.world.table import REACH, WorkArea
 
-_ROUGH, _FINE = 6, 16  # Samples along a face.
+_ROUGH, _FINE = 8, 16  # Samples along a face.
+_BLUR = {_ROUGH: 0.06, _FINE: 0.025}  # In edges.
+_INNER, _CELLS = 0.8, 48  # The rim is left out, since the table bleeds into it.
 _GRID, _YAWS, _LEVELS = 0.004, np.radians(np.arange(-60, 61, 15)), 3
 _BUSY = 6  # The least spread of brightness around a place that shows a block.
 _CANDIDATES = 8
+_CLAIMED = 16  # Pixels around a block that has been found.
 _SURE, _FOUND, _STAYING = 0.9, 0.8, 0.05  # Correlations, and the credit for not having moved.
 _COVERED = 0.6  # What a top counts for at least, since another block may stand on it.
 # Rows of normal, right and up: of the side towards +x, and of the top.
@@ -42,7 +45,7 @@ class _Place(NamedTuple):
 @cache
 def _offsets(size: int) -> Array:
     """Sample points (side, sample, 3) on a unit cube."""
-    down, right = (np.indices((size, size)).reshape(2, -1) + 0.5) / size - 0.5
+    down, right = _INNER * ((np.indices((size, size)).reshape(2, -1) + 0.5) / size - 0.5)
     return np.column_stack([np.full(size**2, 0.5), right, -down]) @ _SIDES
 
 
@@ -55,6 +58,7 @@ def _unit(samples: Array) -> Array:
 class ColourReader:
     def __init__(self, blocks: BlockSet, area: WorkArea) -> None:
         self._blocks, self._area = blocks, area
+        self._templates = cache(self._draw_templates)
         (near, far), (left, right) = area.table.x, area.table.y
         spots = np.mgrid[near:far:_GRID, left:right:_GRID].reshape(2, -1).T
         self._spots = spots[np.linalg.norm(spots, axis=1) < REACH[1] + area.edge]
@@ -63,7 +67,7 @@ class ColourReader:
         """Where the blocks are that stood as `before`. One that is not found is left out."""
         face = self._area.edge * self._area.front.intrinsics.fx / 0.65  # In pixels, in mid-table.
         fine, rough = (
-            cv2.GaussianBlur(image.astype(np.float32), (0, 0), 0.4 * face / size)
+            cv2.GaussianBlur(image.astype(np.float32), (0, 0), _BLUR[size] * face)
             for size in (_FINE, _ROUGH)
         )
         places: dict[str, _Place] = {}
@@ -72,8 +76,9 @@ class ColourReader:
             old = _Place(0, np.append(cube.position[:2], cube.yaw), self._level(cube), int(turn))
             places[cube.label or ""] = self._refined(fine, cube.label or "", old)
         lost = [label for label, place in places.items() if place.score < _SURE]
+        sure = [self._cube(label, place) for label, place in places.items() if label not in lost]
         claims = [(place.score + _STAYING, label, place) for label, place in places.items()]
-        for label, candidates in self._candidates(rough, lost).items():
+        for label, candidates in self._candidates(rough, lost, sure).items():
             tried = (self._refined(fine, label, each) for each in candidates)
             claims += [(place.score, label, place) for place in tried]
         found: dict[str, _Place] = {}
@@ -97,34 +102,34 @@ class ColourReader:
     def _stacked(
         self, image: Array, places: dict[str, _Place], before: Sequence[Cube]
     ) -> list[Cube]:
-        """Size barely tells the levels along a line of sight apart. What stands below does."""
+        """Size alone barely tells the levels along a line of sight apart. What is below helps."""
         area, view = self._area, self._area.front
         hidden = [cube for cube in before if cube.label not in places]
         found = {label: self._cube(label, place) for label, place in places.items()}
         cubes: list[Cube] = []
         for label in sorted(found, key=lambda label: -view.project(found[label].position)[1]):
             pixel, place = view.project(found[label].position), places[label]
-            for level in reversed(range(_LEVELS + 1)):
+            options = []
+            for level in range(_LEVELS + 1):
                 centre = view.on_plane(pixel, area.centre(0, 0, level)[2])
                 cube = Cube(centre, found[label].rotations, label)
-                under = [each for each in cubes + hidden if above(each, [cube], 0.7 * area.edge)]
-                if not level or under:
-                    break
-            moved = place._replace(pose=np.append(centre[:2], place.pose[2]), level=level)
-            cubes.append(self._cube(label, self._refined(image, label, moved)))
+                if not level or any(above(each, [cube], area.edge) for each in cubes + hidden):
+                    moved = place._replace(pose=np.append(centre[:2], place.pose[2]), level=level)
+                    options.append(self._refined(image, label, moved))
+            cubes.append(self._cube(label, max(options, key=lambda o: o.score + 0.005 * o.level)))
         return cubes
 
-    def _templates(self, label: str, size: int) -> Array:
+    def _draw_templates(self, label: str, size: int) -> Array:
         """(orientation, side, vector)."""
         images = self._blocks.images[list(self._blocks.by_label).index(label)]
         small = np.array(
-            [cv2.resize(i, (size, size), interpolation=cv2.INTER_AREA) for i in images]
+            [cv2.resize(i, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA) for i in images]
         )
-        small = gaussian_filter(small.astype(np.float32), 0.5, axes=(1, 2))
+        small = gaussian_filter(small.astype(np.float32), _BLUR[size] * _CELLS, axes=(1, 2))
         points = _offsets(size) @ ORIENTATIONS[:, None]
         faces = (_SIDES[:, 0] @ ORIENTATIONS @ FACE_AXES[:, 0].T).argmax(axis=2)
         _, right, up = np.moveaxis(points @ FACE_AXES[faces].mT, -1, 0)
-        rows, columns = (((each + 0.5) * size).astype(int) for each in (-up, right))
+        rows, columns = (((each + 0.5) * _CELLS).astype(int) for each in (-up, right))
         return _unit(small[faces[..., None], rows, columns])
 
     def _sampled(self, image: Array, centres: Array, yaw: float, size: int) -> Array:
@@ -134,11 +139,16 @@ class ColourReader:
         samples = cv2.remap(image, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR)
         return _unit(samples.reshape(len(centres), 2, -1, 3))
 
-    def _candidates(self, image: Array, labels: list[str]) -> dict[str, list[_Place]]:
+    def _candidates(
+        self, image: Array, labels: list[str], sure: list[Cube]
+    ) -> dict[str, list[_Place]]:
         templates = {label: self._templates(label, _ROUGH) for label in labels}
         found: dict[str, list[_Place]] = {label: [] for label in labels}
         grey = image.mean(axis=2)
         busy = cv2.blur(grey**2, (21, 21)) - cv2.blur(grey, (21, 21)) ** 2 > _BUSY**2
+        for cube in sure:
+            u, v = self._area.front.project(cube.position).astype(int).clip(_CLAIMED)
+            busy[v - _CLAIMED : v + _CLAIMED, u - _CLAIMED : u + _CLAIMED] = False
         for level, yaw in product(range(_LEVELS), _YAWS) if labels else ():
             if not len(centres := self._centres(busy, level)):
                 continue

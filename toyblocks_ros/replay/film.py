@@ -1,8 +1,8 @@
 """A log's pictures in order, and H.264 files made of pictures."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import cast
 
 import av
 import cv2
@@ -40,21 +40,16 @@ def each_tick(frames: Iterable[tuple[int, Array]], ticks: int) -> Iterator[Array
         yield from [shown] * (ticks - done)
 
 
-def write_film(
-    path: Path, frames: Iterable[Array], keyframes: int = RATE
-) -> tuple[int, int] | None:
-    """A frame a tick, at the first one's size. That is returned, unless there was none."""
-    size = None
-    with av.open(path, "w", options={"movflags": "faststart"}) as file:
+def write_film(path: Path, frames: Iterable[Array], keyframes: int = RATE) -> bool:
+    """A frame a tick, at the first one's size. With none, no file is made."""
+    if (first := next(frames := iter(frames), None)) is None:
+        return False
+    width, height = first.shape[1] // 2 * 2, first.shape[0] // 2 * 2
+    with av.open(path.resolve(), "w", options={"movflags": "faststart"}) as file:
         options = {"preset": "veryfast", "crf": "21", "g": str(keyframes), "bf": "0"}
-        stream = cast(av.VideoStream, file.add_stream("libx264", RATE, options))
-        for image in frames:
-            if size is None:
-                stream.width, stream.height = size = (
-                    image.shape[1] // 2 * 2,
-                    image.shape[0] // 2 * 2,
-                )
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(image, size), "rgb24")))
-        if size:
-            file.mux(stream.encode())
-    return size
+        stream = file.add_stream("libx264", RATE, options, width=width, height=height)
+        for image in chain([first], frames):
+            sized: Array = cv2.resize(image, (width, height))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(sized, "rgb24")))
+        file.mux(stream.encode())
+    return True

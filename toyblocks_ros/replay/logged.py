@@ -25,7 +25,13 @@ from toyblocks_ros.world.optics import View
 
 _FRONT = topics.CAMERA["front"]
 _BELIEFS = (topics.FROM_POLICY.blocks, topics.FROM_LOGGER.blocks)
-_STORY = (*STREAMS, topics.GOAL, topics.STEP, topics.LEASE, topics.VERDICT)
+_STORY: tuple[topics.Topic[Any], ...] = (
+    *STREAMS,
+    topics.GOAL,
+    topics.STEP,
+    topics.LEASE,
+    topics.VERDICT,
+)
 _BETWEEN_OFFSETS = 5 * fr3.SECOND
 _BETWEEN_TRUTHS = 5
 
@@ -58,8 +64,13 @@ class Logged(Source):
         self._unread: tuple[Depth, View, Array, bytes] | None = None
 
         reader, judged = MotionReader(path), None
-        seeing = (_FRONT.info, _FRONT.colour, _FRONT.depth, *_BELIEFS)
-        wanted = (*_STORY, *((topics.LAY_OUT, topics.TRUTH) if exact else seeing))
+        seeing: tuple[topics.Topic[Any], ...] = (
+            _FRONT.info,
+            _FRONT.colour,
+            _FRONT.depth,
+            *_BELIEFS,
+        )
+        wanted = [*_STORY, topics.LAY_OUT, topics.TRUTH] if exact else [*_STORY, *seeing]
         for topic, message in messages(path, wanted):
             if topic in STREAMS:
                 reader.add(topic, message)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -120,11 +119,6 @@ class Playback:
         """As the twin does between laying out a trial and its first measurement."""
         self.physics.pass_tick()
         self._note()
-
-    def truth(self) -> Truth:
-        if self.physics.data.time == 0:
-            mujoco.mj_kinematics(self.physics.model, self.physics.data)
-        return self.physics.truth(0)
 
     def _note(self) -> None:
         positions = self.track.positions[self.tick] = self.physics.data.qpos

@@ -1,6 +1,7 @@
 """What a replay of one log comes to, and of several."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from pydantic import BaseModel
@@ -92,7 +93,9 @@ class Replays(BaseModel):
 
 def replay(log: Logged, dynamics: Dynamics | None = None) -> tuple[TrialReplay, Comparison]:
     """Without `dynamics`, the twin has those of the log's own rig file."""
-    track, miss = play_whole(log, dynamics)
+    with ThreadPoolExecutor(1) as beside:  # MuJoCo lets go of the interpreter's lock.
+        skills = beside.submit(_skills, log, dynamics)
+        track, miss = play_whole(log, dynamics)
     whole, verdict = Comparison(log, track), log.verdict
     success = verdict.success if verdict and _decided_by_physics(log) else None
     agrees = None if success is None else success == (miss is None)
@@ -108,7 +111,7 @@ def replay(log: Logged, dynamics: Dynamics | None = None) -> tuple[TrialReplay, 
         agrees=agrees,
         divergence=first_divergence(whole, agrees is not False),
         camera_offset=median([float(np.linalg.norm(offset)) for _, offset in log.offsets]),
-        skills=[] if log.exact else _skills(log, dynamics),
+        skills=skills.result(),
         notes=log.gaps,
     )
     return result, whole
@@ -122,7 +125,7 @@ def _decided_by_physics(log: Logged) -> bool:
 
 def _skills(log: Logged, dynamics: Dynamics | None) -> list[SkillReplay]:
     skills = []
-    for (step, first, last, seen), track in play_skills(log, dynamics):
+    for (step, first, last, seen), track in () if log.exact else play_skills(log, dynamics):
         errors, commanded = Comparison(log, track, first, last).errors(), log.motion.commanded[last]
         full = {is_holding(each[last], commanded) for each in (log.motion.measured, track.joints)}
         skills.append(

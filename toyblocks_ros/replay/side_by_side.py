@@ -25,7 +25,8 @@ def side_by_side(path: Path, whole: Comparison, divergence: Divergence | None) -
     log, lens = whole.log, whole.log.area.front.intrinsics
     scale = _WIDTH / lens.width
     height = round(scale * lens.height)
-    centred = Intrinsics(_WIDTH, height, *[scale * lens.fy] * 2, (_WIDTH - 1) / 2, (height - 1) / 2)
+    focal = scale * lens.fy
+    centred = Intrinsics(_WIDTH, height, focal, focal, (_WIDTH - 1) / 2, (height - 1) / 2)
     to_logged = np.diag([scale, scale, 1]) @ lens.matrix @ np.linalg.inv(centred.matrix)
     rig = steady_twin(log.setup.rig, log.area.table).model_copy(update={"image_width": 960})
 
@@ -45,7 +46,7 @@ def side_by_side(path: Path, whole: Comparison, divergence: Divergence | None) -
             yield tick, image
 
     with closing(Renderer(rig, log.blocks)) as renderer:
-        return write_film(path, each_tick(frames(renderer), len(log.motion))) is not None
+        return write_film(path, each_tick(frames(renderer), len(log.motion)))
 
 
 def _write(image: Array, text: str, left: int, colour: tuple[int, ...] = (255,) * 3) -> None:

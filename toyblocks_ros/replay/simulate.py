@@ -42,9 +42,9 @@ def play_whole(log: Logged, dynamics: Dynamics | None, start: list[Cube] | None 
         if log.exact
         else _from_looks(log, dynamics, start or start_of(log))
     )
-    first = playback.truth()
+    first = playback.physics.truth(0)
     playback.play_to(log.judged)
-    miss = audit(log.scene.rules(log.blocks, log.area), log.area, first, playback.truth())
+    miss = audit(log.scene.rules(log.blocks, log.area), log.area, first, playback.physics.truth(0))
     playback.play_to(len(log.motion) - 1)
     return Played(playback.track, miss)
 

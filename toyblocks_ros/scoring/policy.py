@@ -97,7 +97,7 @@ def score_policy(paths: list[Path], card: Card) -> PolicyScore:
 
         list(each_usable(logs, one, skipped))
     truths = [step.instruction for step, _ in answers.steps]
-    guesses = [step and step.instruction for _, step in answers.steps]
+    guesses = [step.instruction if step else None for _, step in answers.steps]
     misses = [
         np.hypot(*np.subtract(a.pixel, b.pixel))
         for a, b in answers.steps
@@ -135,8 +135,9 @@ class _Interview:
         self._latest: dict[topics.Topic[Any], Any] = {}
 
     def hold(self) -> None:
-        cameras = [(each.info, each.colour, each.depth) for each in topics.CAMERA.values()]
-        wanted = [*cameras[0], *cameras[1], topics.STEP, topics.FROM_POLICY.trajectory]
+        wanted: list[topics.Topic[Any]] = [topics.STEP, topics.FROM_POLICY.trajectory]
+        for heard in topics.CAMERA.values():
+            wanted += [heard.info, heard.colour, heard.depth]
         pending: StepReport | None = None
         for topic, message in messages(self._log.path, wanted):
             self._latest[topic] = message
@@ -158,11 +159,12 @@ class _Interview:
 
     def _take_frame(self, camera: CameraName) -> None:
         heard, motion, frames = topics.CAMERA[camera], self._log.motion, self._cell.frames
-        info, colour, depth = map(self._latest.get, (heard.info, heard.colour, heard.depth))
+        latest = self._latest.get
+        info, colour, depth = latest(heard.info), latest(heard.colour), latest(heard.depth)
         if not (info and colour and depth and colour.stamp == depth.stamp):
             return
         if camera == "front":
-            frames.update(front=deque(), wrist=deque())
+            frames["front"], frames["wrist"] = deque(), deque()
         joints, lens = motion.measured[motion.tick(depth.stamp)], info.intrinsics
         frame = Frame(depth.stamp, lens, simplejpeg.decode_jpeg(colour.data), depth.millimetres)
         frames[camera].append((frame, self._view(camera, lens, joints), joints))
@@ -203,7 +205,7 @@ class _Interview:
             if tick < due or not acting or wrist is None or wrist_tick > tick + 2:
                 continue
             joints, step = motion.measured[tick], _step(current[-1])
-            sights = [self._sight("front", front, joints), self._sight("wrist", wrist, joints)]
+            sights = self._sight("front", front, joints), self._sight("wrist", wrist, joints)
             chunk = self._answers.attempt(
                 lambda: targets_from(low.ask(step, *sights, PLAY, not due), joints, settings)  # noqa: B023
             )

@@ -36,7 +36,7 @@ from toyblocks_ros.world.generate import generate
 from toyblocks_ros.world.scenes import dump_scenes
 
 _RIG = "{version: 1, kind: twin, video_hz: 0, twin: {calibration_error: 0}}"
-_SKILLS = {
+_SKILLS: dict[Task, list[str | None]] = {
     "pick-and-place": ["stack"],
     "flip": ["flip-left", "flip-right", "flip-forward", "flip-backward"],
     "rotate": ["rotate-cw", "rotate-ccw"],

@@ -125,7 +125,7 @@ class Folder:
         """At any size, but of the whole view."""
         files.check_size(path, _MAX_BYTES)
         try:
-            with av.open(path) as file:
+            with av.open(path.resolve()) as file:
                 image = deque(file.decode(video=0), 1).pop().to_ndarray(format="rgb24")
         except (av.FFmpegError, IndexError):
             raise InputError(f"{path} is not a picture or a video. Write it again.") from None

@@ -113,10 +113,12 @@ class Physics:
         data = self.data
         if data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
             raise ToyblocksError("the twin's physics became unstable")
-        first = self.model.nbody - len(self._layout.blocks)
-        poses = zip(
-            self._layout.blocks, data.xpos[first:].tolist(), data.xmat[first:].tolist(), strict=True
-        )
+        blocks, turn = [], np.empty(9)
+        poses = data.qpos[ROBOT_POSITIONS:].reshape(-1, 7)  # `xpos` is a step behind.
+        for block, pose in zip(self._layout.blocks, poses, strict=True):
+            mujoco.mju_quat2Mat(turn, pose[3:])
+            place = pose[:3].tolist()
+            blocks.append(BlockPose(label=block.label, position=place, rotation=turn.tolist()))
         speeds = np.linalg.norm(data.qvel[ROBOT_POSITIONS:].reshape(-1, 2, 3), axis=2)
         return Truth(
             id=self._layout.id,
@@ -125,7 +127,7 @@ class Physics:
             age=round(data.time / fr3.DT),
             robot=data.qpos[:ROBOT_POSITIONS].tolist(),
             gripper_width=self.gripper.read()[0],
-            blocks=[BlockPose(label=block.label, position=p, rotation=r) for block, p, r in poses],
+            blocks=blocks,
             moving=(speeds >= (rules.MAX_SPEED, rules.MAX_SPIN)).any(axis=1).tolist(),
             board=self._layout.board,
         )
