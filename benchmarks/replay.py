@@ -42,6 +42,7 @@ class Lab:
         self.hidden |= {
             name: self.rng.uniform(0.4, 1) for name in ("pad_friction", "table_friction")
         }
+        self.hidden["extra_payload"] = self.rng.uniform(-0.15, 0.15)
         self.hidden |= {"delay": self.rng.uniform(0.01, 0.03) * (kind == "twin"), "spread": 0.05}
 
     def trials(self, count, skill=None, policy=None, **faults):

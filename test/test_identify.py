@@ -18,6 +18,7 @@ from toyblocks_ros.trials.prepare import load_rig
 
 HIDDEN = {
     "delay": 0.03,
+    "extra_payload": 0.2,
     "friction": [2.6, 1.0, 1.9, 1.2, 1.1, 0.4, 0.7],
     "damping": [5.0, 2.0, 5.5, 2.5, 3.5, 1.4, 1.6],
     "armature": [0.7, 0.35, 0.7, 0.35, 0.45, 0.22, 0.25],

@@ -21,10 +21,10 @@ def _model() -> mujoco.MjModel:
         spec.delete(part)
     for geom in spec.geoms:
         geom.contype = geom.conaffinity = 0
-    spec.compiler.discardvisual = spec.compiler.fusestatic = True
+    spec.compiler.discardvisual = True
     model, off = spec.compile(), mujoco.mjtDisableBit
     # Another Franka's range differs a little.
-    for flag in (off.mjDSBL_GRAVITY, off.mjDSBL_CONTACT, off.mjDSBL_LIMIT, off.mjDSBL_CLAMPCTRL):
+    for flag in (off.mjDSBL_CONTACT, off.mjDSBL_LIMIT, off.mjDSBL_CLAMPCTRL):
         model.opt.disableflags |= int(flag)
     return model
 

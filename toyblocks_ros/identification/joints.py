@@ -10,16 +10,17 @@ from scipy.optimize import least_squares
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.identification.arm import joint_errors, rms
 from toyblocks_ros.identification.joint_logs import JointLog
-from toyblocks_ros.robot.dynamics import MAX_DELAY, Dynamics
+from toyblocks_ros.robot.dynamics import MAX_DELAY, MAX_PAYLOAD, Dynamics
 
-# The unknowns are counted in these doubts about the nominal figures: seconds for the delay, and
-# otherwise a logarithm. They keep what the logs say nothing of where it is.
-_DELAY, _DOUBTS = 0.05, {"friction": 1.0, "damping": 1.0, "armature": 1.0, "kp": 1.5, "kd": 1.5}
+# The unknowns are counted in these doubts about the nominal figures, which keep what the logs say
+# nothing of where it is. The first two are seconds and kilograms, and the rest logarithms.
+_DELAY, _PAYLOAD = 0.05, 0.5
+_DOUBTS = {"friction": 1.0, "damping": 1.0, "armature": 1.0, "kp": 1.5, "kd": 1.5}
 _GAINS = ("kp", "kd")
 _MEMORY = 0.5  # Seconds for which one sample's error tells the next's.
 _FLOOR = 2e-4  # No model of an arm is trusted to less, in radians.
 _COARSE, _PROBE = 0.01, 0.03
-_LOOSE, _LOOSE_DELAY = 1.5, 0.015  # Known no better than this factor, or these seconds.
+_LOOSE = 0.4  # Known no better than this share of those two doubts, or than this logarithm.
 
 
 class Parameter(BaseModel):
@@ -41,11 +42,13 @@ def fit_joints(logs: list[JointLog]) -> tuple[Dynamics, list[Parameter]]:
     weights = np.sqrt(np.concatenate(steps) / _MEMORY)[:, None]
 
     def values(unknowns: Array) -> Array:
-        return np.append(max(_DELAY * unknowns[0], 0), nominal * np.exp(doubts * unknowns[1:]))
+        whole = max(_DELAY * unknowns[0], 0), _PAYLOAD * unknowns[1]
+        return np.append(whole, nominal * np.exp(doubts * unknowns[2:]))
 
     def dynamics(figures: Array) -> Dynamics:
-        rows = dict(zip(names, map(tuple, figures[1:].reshape(-1, 7).tolist()), strict=True))
-        return Dynamics().model_copy(update=rows | {"delay": float(figures[0]), "spread": 0})
+        rows = dict(zip(names, map(tuple, figures[2:].reshape(-1, 7).tolist()), strict=True))
+        whole = {"delay": float(figures[0]), "extra_payload": float(figures[1]), "spread": 0}
+        return Dynamics().model_copy(update=rows | whole)
 
     def residuals(unknowns: Array, noise: float, *step: float) -> Array:
         errors = joint_errors(logs, dynamics(values(unknowns)), *step)
@@ -62,8 +65,9 @@ def fit_joints(logs: list[JointLog]) -> tuple[Dynamics, list[Parameter]]:
         errors = joint_errors(logs, dynamics(values(unknowns)), _COARSE)
         return max(rms(errors[weights.ravel() > 0]), _FLOOR)
 
-    unknowns = np.append(0.2, np.zeros(len(nominal)))
-    lowest, highest = np.append(0, -2.5 / doubts), np.append(MAX_DELAY / _DELAY, 2.5 / doubts)
+    unknowns = np.append((0.2, 0), np.zeros(len(nominal)))
+    highest = np.append((MAX_DELAY / _DELAY, MAX_PAYLOAD / _PAYLOAD), 2.5 / doubts)
+    lowest = np.append(0, -highest[1:])
     for rounds in (4, 12):  # The noise is what the fit leaves, and so needs one first.
         found = least_squares(
             residuals,
@@ -77,10 +81,14 @@ def fit_joints(logs: list[JointLog]) -> tuple[Dynamics, list[Parameter]]:
         )
         unknowns = found.x
     reach = 2 * np.sqrt(np.diag(np.linalg.inv(found.jac.T @ found.jac)))
-    loose = np.append(reach[0] * _DELAY > _LOOSE_DELAY, reach[1:] * doubts > np.log(_LOOSE))
+    loose = reach * np.append((1, 1), doubts) > _LOOSE
     value, low, high = (np.round(values(unknowns + way * reach), 4) for way in (0, -1, 1))
-    labels = ["delay", *(f"{name}_{joint}" for name in names for joint in range(1, 8))]
-    rows = zip(labels, [0, *nominal], value, low, high, loose, strict=True)
+    labels = [
+        "delay",
+        "extra_payload",
+        *(f"{name}_{joint}" for name in names for joint in range(1, 8)),
+    ]
+    rows = zip(labels, [0, 0, *nominal], value, low, high, loose, strict=True)
     return dynamics(value), [
         Parameter(name=name, nominal=usual, value=fit, interval=(a, b), determined=not wide)
         for name, usual, fit, a, b, wide in rows

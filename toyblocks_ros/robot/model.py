@@ -70,6 +70,8 @@ def robot_spec() -> mujoco.MjSpec:
         conaffinity=0,
         rgba=(0.15, 0.15, 0.15, 1),
     )
+    for body in spec.bodies[1:]:
+        body.gravcomp = 1  # The arm carries its own weight.
     return spec
 
 

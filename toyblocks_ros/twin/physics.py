@@ -33,6 +33,8 @@ def set_joints(model: mujoco.MjModel, dynamics: Dynamics) -> None:
     model.dof_armature[:7] = dynamics.armature
     model.actuator_gainprm[:7, 0] = dynamics.kp
     model.actuator_biasprm[:7, 1:3] = -np.transpose([dynamics.kp, dynamics.kd])
+    hand = model.body(f"{GRIPPER}base").id
+    model.body_gravcomp[hand] = 1 - dynamics.extra_payload / model.body_mass[hand]
     mujoco.mj_setConst(model, mujoco.MjData(model))
 
 
@@ -136,8 +138,6 @@ class Physics:
         spec = room_spec(self._rig.true_table)
         spec.option.timestep = 0.001 if self._emulated else TIMESTEP
         spec.compiler.discardvisual = True
-        for body in spec.bodies[1:]:
-            body.gravcomp = 1
         table, dynamics = spec.geom("table"), self._rig.twin.dynamics
         grip = max(dynamics.table_friction + rng.uniform(-0.5, 0.5) * dynamics.spread, 0.01)
         table.friction[0], table.solref = grip, _STIFF_CONTACT
