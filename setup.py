@@ -35,7 +35,7 @@ setup(
     packages=[*find_packages(include=[f"{NAME}*"]), *DATA],
     package_dir=DATA,
     package_data={NAME: ["py.typed", "templates/*"]}
-    | {name: ["**/*.yaml", "**/*.png", "**/*.xml"] for name in DATA},
+    | {name: ["**/*.yaml", "**/*.png", "**/*.xml", "**/*.json"] for name in DATA},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -84,6 +84,7 @@ setup(
             "font-roboto",
             "mcap-ros2-support",
             "pexpect",
+            "playwright",
             "psutil",
             "pytest>=8",
             "pytest-xdist",

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import pexpect
 import psutil
 import pytest
 import yaml
@@ -284,3 +286,44 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "emulator" in item.fixturenames:
             item.add_marker(pytest.mark.alone)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with playwright.sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-gpu"]
+        yield (started := driver.chromium.launch(executable_path=chromium, args=quiet))
+        started.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A script that fails, or a dialog, fails the test."""
+    page, errors = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("dialog", lambda dialog: errors.append(dialog))
+    yield page
+    page.close()
+    assert not errors
+
+
+@pytest.fixture
+def terminal(toyblocks):
+    """Starts the command on a terminal of its own."""
+    started = []
+
+    def start(*arguments):
+        command = ["-m", "toyblocks_ros", *map(str, arguments)]
+        place = {"cwd": toyblocks.folder, "env": toyblocks.environment}
+        started.append(
+            pexpect.spawn(sys.executable, command, timeout=90, encoding="utf-8", **place)
+        )
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close(force=True)

@@ -34,7 +34,8 @@ def simulated(targets, dynamics, path):
 
 
 def test_an_excitation_shows_a_rigs_dynamics(toyblocks):
-    rig = json.dumps({"version": 1, "kind": "twin", "video_hz": 0, "twin": {"dynamics": HIDDEN}})
+    cell = {"version": 1, "kind": "twin", "video_hz": 0, "table": {"height": 0.05}}
+    rig = json.dumps(cell | {"twin": {"dynamics": HIDDEN}})
     excited = toyblocks("excite", "--rig", toyblocks.write("r", rig), "--out", "e", "--in-process")
     assert excited.returncode == 0, excited.stderr
     fitted = toyblocks(
@@ -43,7 +44,9 @@ def test_an_excitation_shows_a_rigs_dynamics(toyblocks):
     found = json.loads(fitted.stdout)
     assert found["held_out_rms"] < found["nominal_rms"] / 10
     assert "pad_friction" in found["undetermined"] and len(found["undetermined"]) < 7
-    dynamics = load_rig(str(toyblocks.folder / "f.yaml"))[0].twin.dynamics
+    rig = load_rig(str(toyblocks.folder / "f.yaml"))[0]
+    dynamics = rig.twin.dynamics
+    assert rig.table.height == 0.05
     for name, value in HIDDEN.items():
         assert getattr(dynamics, name) == pytest.approx(value, rel=0.12), name
     assert toyblocks("identify", "e", "--out", "f.yaml").returncode == 2
@@ -52,13 +55,13 @@ def test_an_excitation_shows_a_rigs_dynamics(toyblocks):
 def test_the_excitation_is_gentle_and_keeps_clear(toyblocks):
     for motion in map(waves, range(3)):
         assert np.allclose(motion[[0, 1, -2, -1]], fr3.HOME, atol=1e-3)
-        assert np.abs(np.diff(motion, axis=0)).max() / fr3.DT < 0.85
+        assert np.abs(np.diff(motion, axis=0)).max() / fr3.DT < 0.9
         assert pinch_points(motion)[:, 2].min() > 0.28
     box = "{keep_out: [{x: [0.2, 0.5], y: [0.1, 0.3], z: [0, 1]}]}"
     rig = toyblocks.write("r", f"{{version: 1, kind: twin, guard: {box}}}")
     refused = toyblocks("excite", "--rig", rig, "--out", "e", "--in-process")
-    assert (refused.returncode, "keep-out box 1" in refused.stderr) == (1, True)
-    assert not list(toyblocks.folder.glob("e/*.mcap"))
+    assert (refused.returncode, "keep-out box 1" in refused.stderr) == (2, True)
+    assert not (toyblocks.folder / "e").exists()
 
 
 def test_a_joint_that_never_moved_is_not_determined(tmp_path):

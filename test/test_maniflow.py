@@ -213,8 +213,8 @@ def test_a_training_folder_drives_the_arm_and_is_recorded(toyblocks, tiny_manifl
     assert toyblocks.logged(verdict, topics.FROM_POLICY.trajectory)
     recorded = json.loads((toyblocks.folder / "run/run.json").read_text())
     digest = hashlib.sha256((tiny_maniflow / golden.WEIGHTS).read_bytes()).hexdigest()
-    actions = recorded["policy"]["actions"]
-    assert recorded["weights_digest"]["maniflow"] == digest
+    actions = recorded["policies"][0]["card"]["actions"]
+    assert recorded["policies"][0]["weights"]["maniflow"] == digest
     assert (actions["schedule"], actions["crop"], actions["gripper"]["state"]) == (
         "blocking",
         0.95,
@@ -264,5 +264,5 @@ def test_openpis_own_client_and_ours_get_actions_from_serve(
     expected = ManiFlow.load(tiny_maniflow).predict(**samples[0][0] | {"noise": noise})
     assert np.abs(np.array(actions)[:, 0] - expected).max() < 5e-5
     recorded = (toyblocks.folder / "run/run.json").read_text()
-    assert json.loads(recorded)["weights_digest"] == metadata["weights_digest"]
+    assert json.loads(recorded)["policies"][0]["weights"] == metadata["weights_digest"]
     assert secret not in recorded and toyblocks.trials()[0]["actions"]["received"] >= 50

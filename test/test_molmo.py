@@ -144,7 +144,7 @@ def test_upstreams_server_is_asked_for_a_step_before_every_chunk(toyblocks):
     heat = heard[3]["target_heatmap"][0, 0, 0]
     zoomed = (np.array([150 * 224 / 360, 320 * 224 / 640]) - 6) * 224 / 212
     assert np.abs(np.unravel_index(heat.argmax(), heat.shape) - zoomed).max() < 1.5
-    recorded = json.loads((toyblocks.folder / "run/run.json").read_text())["policy"]
+    recorded = json.loads((toyblocks.folder / "run/run.json").read_text())["policies"][0]["card"]
     assert (verdict.ended, recorded["molmo"]["variant"], recorded["molmo"]["asked"]) == (
         "done",
         "plan_stack",
@@ -203,7 +203,7 @@ def test_both_levels_run_in_process_on_tiny_models(toyblocks, tiny_maniflow):
     step = toyblocks.logged(verdict, topics.STEP)[0]
     assert (step.instruction, step.reason) == ("pick", PICK_U) and verdict.actions.received >= 25
     recorded = json.loads((toyblocks.folder / "run/run.json").read_text())
-    assert set(recorded["weights_digest"]) == {"molmo", "maniflow", "maniflow_settings"}
+    assert set(recorded["policies"][0]["weights"]) == {"molmo", "maniflow", "maniflow_settings"}
 
     tensors = {name: each.clone() for name, each in load_file(folder / "model.safetensors").items()}
     del tensors["lm_head.weight"]

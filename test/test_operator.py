@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import time
 
 import numpy as np
@@ -34,29 +33,6 @@ devices:
   front: {serial: 001}
   wrist: {serial: 002}
 """
-
-
-@pytest.fixture
-def terminal(toyblocks):
-    started = []
-
-    def start(*arguments):
-        command = ["-m", "toyblocks_ros", *map(str, arguments)]
-        started.append(
-            pexpect.spawn(
-                sys.executable,
-                command,
-                cwd=toyblocks.folder,
-                env=toyblocks.environment,
-                timeout=90,
-                encoding="utf-8",
-            )
-        )
-        return started[-1]
-
-    yield start
-    for each in started:
-        each.close(force=True)
 
 
 def converse(child, *turns):
@@ -318,3 +294,27 @@ def test_a_real_rigs_scene_is_put_right_before_its_trial(
     assert [(trial["cause"], trial["calls"]) for trial in toyblocks.trials()] == [
         ("not_stacked", 0)
     ]
+
+
+@pytest.mark.thorough
+def test_an_excitation_waits_for_its_operator_and_is_first_shown_slowly(
+    toyblocks, emulator, terminal, monkeypatch
+):
+    monkeypatch.setenv("XDG_STATE_HOME", toyblocks.environment["XDG_STATE_HOME"])
+    FirstUse(touched_height=0.01).save(files.load(toyblocks.folder / "emulator.yaml", Rig))
+    run = terminal("excite", "--rig", "emulator.yaml", "--out", "e")
+    converse(
+        run, ("Clear the table", "\r"), ("press A to arm", "a"), ("a quarter of the speed", "")
+    )
+    time.sleep(1)
+    assert joints(emulator)[:7] == pytest.approx(fr3.HOME, abs=0.03)
+    run.send("\r")
+    while np.abs(joints(emulator)[:7] - fr3.HOME).max() < 0.05:
+        time.sleep(0.02)
+    run.send("x")
+    status, said = ended(run)
+    assert (status, "a key was pressed" in said, list(toyblocks.folder.glob("e/*.mcap"))) == (
+        1,
+        True,
+        [],
+    )

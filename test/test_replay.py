@@ -14,6 +14,7 @@ from toyblocks_ros.replay.batch import Options, replay_logs
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.motion import STREAMS
 from toyblocks_ros.replay.result import replay
+from toyblocks_ros.replay.start import start_of
 from toyblocks_ros.robot.dynamics import Dynamics
 from toyblocks_ros.trials.log import LogWriter, read_attachments, read_log
 from toyblocks_ros.twin import camera
@@ -77,6 +78,28 @@ def test_a_planted_fault_is_named(toyblocks, monkeypatch, kind):
         assert not result.skills[0].agrees
 
 
+def test_a_turn_that_only_one_side_makes_is_seen(toyblocks):
+    log = Logged(toyblocks.drill("rotate-cw"))
+    same, slipping = (replay(log, each)[0] for each in (None, Dynamics(pad_friction=0.002)))
+    assert (same.skills[0].agrees, same.turned) == (True, [])
+    assert (slipping.skills[0].agrees, slipping.turned) == (False, [log.scene.task.block])
+
+
+def test_the_start_is_as_seen_and_not_as_declared(stack, tmp_path):
+    scenes = json.loads(read_attachments(stack)["run.json"])["scenes"]
+    for scene in scenes.values():
+        scene["blocks"] = [entry | {"turns": 1} for entry in scene["blocks"][:3]]
+    declared, seen = (
+        start_of(Logged(each)) for each in (stack, rewritten(stack, tmp_path / "a", scenes=scenes))
+    )
+    assert [cube.label for cube in seen] == ["C", "U", "P", "red"]
+    assert np.allclose(
+        [c.rotations for c in seen[:3]], [c.rotations for c in declared[:3]], atol=0.01
+    )
+    with pytest.raises(InputError, match="dry run"):
+        Logged(rewritten(stack, tmp_path / "b", dry_run=True))
+
+
 def test_a_block_that_jumps_untouched_is_perceptions_fault(stack):
     log = Logged(stack)
     red = next(cube for cube in log.looks[-1].cubes if cube.label == "red")
@@ -98,7 +121,8 @@ def test_starts_are_sampled_open_and_closed_loop(stack, tmp_path):
 
 def test_a_log_does_not_choose_code_to_run(stack, tmp_path):
     card = {"version": 1, "high_level": "scripted", "low_level": "antigravity:Fly"}
-    log = rewritten(stack, tmp_path / "a.mcap", policy=card)
+    entrant = {"name": "theirs", "card": card, "digest": "", "weights": {}}
+    log = rewritten(stack, tmp_path / "a.mcap", policies=[entrant])
     with pytest.raises(InputError, match="with --policy"):
         replay_logs([log], Options(closed_loop=True))
 

@@ -78,7 +78,10 @@ def test_a_card_with_no_learned_level_runs_on_the_server_as_it_would_here(toyblo
         scenes = toyblocks.scenes("UP")
         toyblocks.spell("--policy", url, "--scenes", scenes, "--seed", 5, "--in-process")
     assert toyblocks.trials() == toyblocks.trials(finished_run)[:1]
-    assert json.loads((toyblocks.folder / "run/run.json").read_text())["policy"]["relay"] == url
+    assert (
+        json.loads((toyblocks.folder / "run/run.json").read_text())["policies"][0]["card"]["relay"]
+        == url
+    )
 
 
 def test_both_levels_answer_a_batch_as_upstreams_server_does():

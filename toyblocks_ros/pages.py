@@ -1,5 +1,7 @@
 """Filling the templates of pages. Whatever goes into one is escaped."""
 
+from pathlib import Path
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _PAGES = Environment(
@@ -12,3 +14,9 @@ _PAGES = Environment(
 
 def render(template: str, **values: object) -> str:
     return _PAGES.get_template(template).render(values)
+
+
+def write(path: Path, template: str, **values: object) -> None:
+    """As it is made, so that a large page is never whole in memory."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(_PAGES.get_template(template).generate(values))

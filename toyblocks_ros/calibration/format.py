@@ -114,6 +114,12 @@ class Calibration(CalibrationFile):
             raise ValueError("the parent of `front` is `base`; that of `wrist` is `gripper_base`.")
         return self
 
+    def for_twin(self) -> Self:
+        """The cameras' poses alone. A twin has no faults for the rest to make up for."""
+        plain = {"landmarks": [], "time_offset": 0}
+        mounts = {name: self.mount(name).model_copy(update=plain) for name in PARENTS}
+        return self.model_copy(update=mounts | {"joint_offsets": (0.0,) * 7})
+
     def mount(self, camera: str) -> Mount:
         return self.front if camera == "front" else self.wrist
 

@@ -44,9 +44,11 @@ def identify(
         print(f"Not used: {each.reason}")
     print(
         f"Joint error on motion that was not fitted: {1000 * found.held_out_rms:.2f} mrad, "
-        f"and {1000 * found.nominal_rms:.2f} with the nominal twin.\n"
-        f"Give `replay` or `spell` --rig {shlex.quote(str(out))}"
+        f"and {1000 * found.nominal_rms:.2f} with the nominal twin."
     )
+    better = found.held_out_rms < found.nominal_rms
+    use = f"Give `replay` or `spell` --rig {shlex.quote(str(out))}"
+    print(use if better else "The joints' fit is no gain. Fit to more logs, or to `excite`'s.")
 
 
 def excite(
@@ -56,7 +58,7 @@ def excite(
     json: JsonOption = False,
 ) -> None:
     """Swing the arm gently about home, and log its joints for `identify`."""
-    from toyblocks_ros.excitation.job import FILE, LOGS, Excitation, Plan
+    from toyblocks_ros.excitation.job import FILE, LOGS, Excitation, Plan, check_room
     from toyblocks_ros.nodes import processes
     from toyblocks_ros.nodes.preflight import preflight
     from toyblocks_ros.trials.first_use import require_first_use
@@ -70,6 +72,7 @@ def excite(
         check_terminal()
     require_first_use(settings, rig or "twin")
     preflight(settings, through_ros=not in_process)
+    check_room(settings, calibration)
     job = Excitation.create(out.resolve(), Plan(rig=settings, calibration=calibration))
     processes.carry(job, in_process)
     cause = processes.tidy_after(job.folder / FILE)

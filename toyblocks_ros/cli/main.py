@@ -13,6 +13,7 @@ from toyblocks_ros.cli import (
     export,
     identify,
     replay,
+    report,
     review,
     scenes,
     score,
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 app.command()(spell.spell)
 app.command()(spell.skill)
+app.command()(report.report)
 app.command()(review.review)
 app.command()(review.regrade)
 app.command()(replay.replay)

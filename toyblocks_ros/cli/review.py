@@ -2,6 +2,8 @@
 
 import json as json_module
 import shlex
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,7 +14,11 @@ from toyblocks_ros.cli.options import JsonOption
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 
 
-def review(folder: RunArgument, json: JsonOption = False) -> None:
+def review(
+    folder: RunArgument,
+    console: Annotated[bool, Option("--console", help="Grade in a browser, until Ctrl-C.")] = False,
+    json: JsonOption = False,
+) -> None:
     """Show a run's results as they stand, and a picture of each trial that waits for a grade."""
     from toyblocks_ros.cli.table import print_run
     from toyblocks_ros.trials import regrades
@@ -21,6 +27,11 @@ def review(folder: RunArgument, json: JsonOption = False) -> None:
     from toyblocks_ros.trials.summary import summarise
 
     run = Run(folder)
+    if console:
+        from toyblocks_ros.console.server import serving
+
+        with serving(run, None), suppress(KeyboardInterrupt):
+            threading.Event().wait()
     summary = summarise(run)
     waiting = [
         {"trial": each.id, "doubt": each.cause, "picture": str(draw_evidence(folder, each))}

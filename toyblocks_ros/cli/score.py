@@ -2,6 +2,7 @@
 
 import json as json_module
 import shlex
+from math import degrees
 from pathlib import Path
 from typing import Annotated
 
@@ -51,14 +52,26 @@ def world_model(
     rows = [
         [
             *(scope, task, str(each.cases), str(each.missing)),
-            *(milli(each.block_error), milli(each.gripper_error)),
+            milli(each.block_error),
+            "" if each.turn_error is None else f"{degrees(each.turn_error):.0f}",
+            milli(each.gripper_error),
             "{:.0%} ({:.0%} to {:.0%})".format(each.outcome_accuracy, *each.interval),
         ]
         for scope, by_task in result.scores.items()
         for task, each in by_task.items()
     ]
     print_table(
-        ["Scope", "Task", "Cases", "Missing", "Blocks (mm)", "Gripper (mm)", "Outcomes"], rows
+        [
+            "Scope",
+            "Task",
+            "Cases",
+            "Missing",
+            "Blocks (mm)",
+            "Turn (°)",
+            "Gripper (mm)",
+            "Outcomes",
+        ],
+        rows,
     )
     print(f"'{model}' against {result.simulator}.")
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from toyblocks_ros.cli.options import (
+    NAME_OR_FILE,
     BlocksOption,
     InProcessOption,
     JsonOption,
-    PolicyOption,
     RigOption,
     ScenesOption,
 )
@@ -54,6 +54,18 @@ ResetOption = Annotated[
         help="Who lays out the scenes. [default: the operator, or a simulated rig's stage]",
     ),
 ]
+PoliciesOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar=f"{NAME_OR_FILE}|URL",
+        help="A card, a ManiFlow training folder, or a `toyblocks serve`. "
+        "Repeat it for a blind comparison. [default: builtin]",
+    ),
+]
+UntilDecidedOption = Annotated[
+    bool, Option("--until-decided", help="Stop once one of two policies is shown to be better.")
+]
+ConsoleOption = Annotated[bool, Option("--console", help="Work the run from a browser.")]
 DescribeOption = Annotated[bool, Option("--describe", hidden=True)]
 
 
@@ -62,7 +74,7 @@ def spell(
         str | None, Argument(help="A word such as CAT, or labels such as 'K 3 red', top first.")
     ] = None,
     rig: RigOption = None,
-    policy: PolicyOption = None,
+    policy: PoliciesOption = None,
     scenes: ScenesOption = None,
     blocks: BlocksOption = None,
     only: OnlyOption = None,
@@ -76,6 +88,8 @@ def spell(
     judge: JudgeOption = None,
     reset: ResetOption = None,
     dry_run: DryRunOption = False,
+    until_decided: UntilDecidedOption = False,
+    console: ConsoleOption = False,
     json: JsonOption = False,
     describe: DescribeOption = False,
 ) -> None:
@@ -93,7 +107,7 @@ def skill(
         ),
     ],
     rig: RigOption = None,
-    policy: PolicyOption = None,
+    policy: PoliciesOption = None,
     scenes: ScenesOption = None,
     blocks: BlocksOption = None,
     only: OnlyOption = None,
@@ -107,6 +121,8 @@ def skill(
     judge: JudgeOption = None,
     reset: ResetOption = None,
     dry_run: DryRunOption = False,
+    until_decided: UntilDecidedOption = False,
+    console: ConsoleOption = False,
     json: JsonOption = False,
     describe: DescribeOption = False,
 ) -> None:
@@ -123,10 +139,13 @@ def _run(in_process: bool, workers: int, json: bool, describe: bool, **chosen: A
     through_ros = not in_process and workers == 1
     if through_ros:
         processes.require_ros()
-    options = Options(**chosen)
-    if options.judge == "operator" and workers > 1:
-        raise InputError("one operator cannot judge several workers. Leave out --workers.")
+    policy, *rivals = chosen.pop("policy") or [None]
+    options = Options(policy=policy, rivals=rivals, **chosen)
+    if workers > 1 and (options.judge == "operator" or options.console):
+        raise InputError("one operator cannot attend several workers. Leave out --workers.")
     run = prepare(options, partial(preflight, through_ros=through_ros))
+    with run.claimed():
+        run.console = options.console
     Stop(run.folder).clear()
     link.remove(link.folder_for(run.folder))
     graph, pending = processes.describe_graph(run), len(run.pending())
@@ -162,7 +181,7 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
 
     run, stop = Run(folder), Stop(folder)
     with run.claimed():
-        cause = stop.cause
+        cause, run.console = stop.cause, False
         run.mend(cause)
         stop.clear()
     if shared_memory:

@@ -46,10 +46,10 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
             {True: "success", False: "failure", None: ""}[verdict.truth],
         )
     console.print(table)
-    for skill, rate in summary.skills.items():
+    for name, rate in [*summary.skills.items(), *summary.policies.items()]:
         low, high = rate.interval
         console.print(
-            f"{skill:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})"
+            f"{name:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})"
             + f", and {rate.unsure} unsure" * bool(rate.unsure)
         )
     low, high = summary.interval
@@ -88,6 +88,8 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         f"Grade the unsure trials: toyblocks review {shlex.quote(summary.run)}": summary.unsure,
         f"Regraded by a person: {summary.regraded}": summary.regraded,
         f"Calls for a person to help with a layout: {summary.calls}": summary.calls,
+        f"Decided: {summary.better} is the better on these scenes": summary.better,
+        f"Compare them: toyblocks report {shlex.quote(summary.run)}": summary.policies,
         summary.other_blocks: bool(summary.other_blocks),
     }
     for note in filter(notes.get, notes):

@@ -4,11 +4,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.excitation.waves import waves
 from toyblocks_ros.graph import topics
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.setup import work_area
@@ -19,12 +23,22 @@ if TYPE_CHECKING:
 
 FILE = "excitation.json"
 LOGS = ("motion1.mcap", "motion2.mcap", "motion3.mcap")
+MOTIONS = [waves(number) for number in range(len(LOGS))]
+_EDGE = 0.04
 
 
 class Plan(BaseModel):
     version: files.Version = 1
     rig: Rig
     calibration: Calibration
+
+
+def check_room(rig: Rig, calibration: Calibration) -> None:
+    from toyblocks_ros.robot.envelope import Envelope
+
+    envelope = Envelope(rig.table.at(calibration.table_height), rig.guard, _EDGE)
+    if obstacle := envelope.obstacle(fr3.HOME, np.vstack(MOTIONS), holding=False):
+        raise InputError(f"the motion would meet {obstacle}. Fit to trials' logs instead.")
 
 
 class Excitation:
@@ -35,7 +49,7 @@ class Excitation:
     def __init__(self, folder: Path) -> None:
         plan = Plan.model_validate_json((folder / FILE).read_bytes())
         self.folder, self.rig, self.calibration = folder, plan.rig, plan.calibration
-        self.area = work_area(self.rig, self.calibration, 0.04)
+        self.area = work_area(self.rig, self.calibration, _EDGE)
 
     @classmethod
     def create(cls, folder: Path, plan: Plan) -> "Excitation":

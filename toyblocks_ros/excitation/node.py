@@ -6,9 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.errors import ToyblocksError
-from toyblocks_ros.excitation.job import FILE, LOGS, Excitation
-from toyblocks_ros.excitation.waves import waves
+from toyblocks_ros.excitation.job import FILE, LOGS, MOTIONS, Excitation
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.node import Mail
 from toyblocks_ros.motion.mover import Mover
@@ -35,11 +33,10 @@ class Exciter(Errand):
         return super().tick(now, inbox)
 
     async def _work(self) -> None:
-        motions, envelope = [waves(number) for number in range(len(LOGS))], self._job.envelope()
-        if obstacle := envelope.obstacle(fr3.HOME, np.vstack(motions), holding=False):
-            raise ToyblocksError(f"the motion would meet {obstacle}. Fit to trials' logs instead")
+        if self._terminal:
+            await self._terminal.ask("Clear the table and all around the arm, then press Enter.")
         await self._begin_at_home(self._mover)
-        for name, motion in zip(LOGS, motions, strict=True):
+        for name, motion in zip(LOGS, MOTIONS, strict=True):
             if self._terminal:
                 await self._ask("The arm will swing about home, at a quarter of the speed.")
                 await self._play(motion, SLOW)

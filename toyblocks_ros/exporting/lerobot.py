@@ -46,6 +46,7 @@ class LeRobotWriter:
         self._frames = 0
 
     def add(self, log: Logged) -> None:
+        log.require_full_speed()
         if len(ticks := log.driven) < 2:
             raise UnusableLog(f"{log.path} ends before its policy had the arm.")
         filmed = [name for name in _VIDEOS if next(pictures(log, name, log.motion), None)]

@@ -66,11 +66,13 @@ class Goal(Json):
     """Asks the policy to spell `word` under the lease `id`. With no word, it cancels.
 
     In a skill trial, `word` has the blocks concerned and `script` the steps, each with its pixel.
+    `policy` counts among those of a comparison.
     """
 
     word: list[str] | None
     script: list[tuple[Instruction, tuple[float, float]]] = []
     speed: float = 1.0
+    policy: int = 0
 
 
 class StepReport(Json):

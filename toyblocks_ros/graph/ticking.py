@@ -2,14 +2,30 @@
 
 import types
 from collections.abc import Coroutine, Generator
-from typing import Any
+from contextlib import closing
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 Task = Coroutine[Any, Any, None]
 
 
 @types.coroutine
 def next_tick() -> Generator[None, None, None]:
     yield
+
+
+async def alongside(work: Coroutine[Any, Any, T], other: Task) -> T:
+    """Do some work, and another task for as long as that takes."""
+    going = True
+    with closing(work), closing(other):
+        while True:
+            try:
+                work.send(None)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            going = going and resume(other)
+            await next_tick()
 
 
 def resume(task: Task) -> bool:

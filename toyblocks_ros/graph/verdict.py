@@ -19,6 +19,8 @@ class Verdict(Json):
 
     scene: int
     repeat: int
+    slot: int = 0
+    policy: int = 0
     word: str
     skill: str | None = None
     log: str

@@ -49,5 +49,5 @@ def fit_contacts(logs: list[Logged], dynamics: Dynamics) -> tuple[Dynamics, list
 def _misfit(log: Logged, dynamics: Dynamics) -> float:
     """Zero if no block moved."""
     whole = Comparison(log, play_whole(log, dynamics).track)
-    errors = [min(each.error, _CAP) for each in whole.last_sightings]
+    errors = [_CAP if each.turned else min(each.error, _CAP) for each in whole.last_sightings]
     return float(np.mean(errors) + np.abs(whole.joints[:, 7]).mean()) if errors else 0.0

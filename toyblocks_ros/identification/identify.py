@@ -12,12 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from toyblocks_ros.calibration.format import nominal
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.excitation.job import FILE, Plan
 from toyblocks_ros.identification.arm import joint_errors, rms
 from toyblocks_ros.identification.contacts import fit_contacts
 from toyblocks_ros.identification.joint_logs import JointLog, read_joint_log
 from toyblocks_ros.identification.joints import Parameter, fit_joints
 from toyblocks_ros.replay.logged import Logged
-from toyblocks_ros.replay.source import Skipped, UnusableLog, each_usable, find_logs
+from toyblocks_ros.replay.source import Skipped, UnusableLog, attachments, each_usable, find_logs
 from toyblocks_ros.robot.dynamics import Dynamics
 
 _SECONDS, _LOGS = 150.0, 15  # The most that is fitted.
@@ -50,13 +51,12 @@ def identify(paths: list[Path], tests: list[Path], out: Path) -> Identified:
     print(f"Fitting the joints to {_total(parts):.0f} s of motion", file=sys.stderr)
     with threadpool_limits(1, "blas"):
         dynamics, parameters = fit_joints(parts)
-        tested = {log.path for log in held_out}
-        if trials := _trials([log.path for log in chosen if log.path not in tested]):
+        if trials := _trials([log.path for log in chosen]):
             print("Fitting friction at the blocks", file=sys.stderr)
         dynamics, more = fit_contacts(trials, dynamics)
     rig: dict[str, Any] = {"version": 1, "kind": "twin"}
-    if trials:
-        rig |= _surroundings(trials[0], beside)
+    for log in [log for log in logs if log.known_gains][:1]:
+        rig |= _surroundings(log.path, beside)
     rig["twin"] = {"dynamics": dynamics.model_dump(mode="json", exclude_defaults=True)}
     out.write_text(yaml.safe_dump(rig, sort_keys=False, default_flow_style=None), encoding="utf-8")
     return Identified(
@@ -120,19 +120,17 @@ def _trials(paths: list[Path]) -> list[Logged]:
     return trials
 
 
-def _surroundings(trial: Logged, beside: Path) -> dict[str, Any]:
-    """The logged rig's table, limits and cameras. The twin's joints need no offsets."""
-    entries = {"table": trial.area.table, "guard": trial.setup.rig.guard}
-    dumps = {
-        key: each.model_dump(mode="json", exclude_defaults=True) for key, each in entries.items()
+def _surroundings(log: Path, beside: Path) -> dict[str, Any]:
+    """The logged rig's table, limits and cameras. A run and an excitation store them alike."""
+    attached = attachments(log)
+    cell = Plan.model_validate_json(attached.get("run.json") or attached[FILE])
+    entries = {"table": cell.rig.table.at(cell.calibration.table_height), "guard": cell.rig.guard}
+    rig: dict[str, Any] = {
+        key: changed
+        for key, each in entries.items()
+        if (changed := each.model_dump(mode="json", exclude_defaults=True))
     }
-    rig: dict[str, Any] = {key: value for key, value in dumps.items() if value}
-    calibration = trial.setup.calibration
-    if calibration != nominal():
-        mounts = {
-            name: calibration.mount(name).model_copy(update={"landmarks": [], "time_offset": 0})
-            for name in ("front", "wrist")
-        }
-        calibration.model_copy(update=mounts | {"joint_offsets": (0.0,) * 7}).save(beside)
+    if cell.calibration != nominal():
+        cell.calibration.for_twin().save(beside)
         rig["calibration"] = beside.name
     return rig

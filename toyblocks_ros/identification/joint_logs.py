@@ -8,8 +8,9 @@ import numpy as np
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.tables import JOINTS, TARGETS, Table
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.excitation.job import FILE
 from toyblocks_ros.replay.motion import read_motion
-from toyblocks_ros.replay.source import UnusableLog
+from toyblocks_ros.replay.source import Source, UnusableLog, attachments
 from toyblocks_ros.robot import fr3
 
 _PLAIN = ("t", *TARGETS, *JOINTS)
@@ -42,13 +43,18 @@ class JointLog:
 
 
 def read_joint_log(path: Path) -> JointLog:
-    log = _from_mcap(path) if path.suffix.lower() == ".mcap" else _from_table(path)
+    try:
+        log = _from_mcap(path) if path.suffix.lower() == ".mcap" else _from_table(path)
+    except InputError as error:
+        raise UnusableLog(str(error)) from None
     if log.seconds < _SHORTEST:
         raise UnusableLog(f"{path} lasts under {_SHORTEST:.0f} s. Name a longer log.")
     return log
 
 
 def _from_mcap(path: Path) -> JointLog:
+    if FILE not in attachments(path):
+        Source(path)  # It refuses what is no trial.
     motion = read_motion(path)
     free = motion.measured[:, 7] <= motion.commanded[:, 7] + fr3.OPEN / 8
     times = np.arange(len(motion)) * fr3.DT

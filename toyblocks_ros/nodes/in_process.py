@@ -23,6 +23,7 @@ def run_in_process(run: Run, workers: int = 1) -> None:
     """Run the pending trials, shared among `workers` processes."""
     with run.claimed():
         trials = run.pending()
+        workers = 1 if run.setup.until_decided else workers  # Its pairs count in their order.
         if min(workers, len(trials)) <= 1:
             work(run.folder, trials)
         else:

@@ -21,6 +21,7 @@ from toyblocks_ros.shipped import PACKAGE
 _OPTIONS = {
     "rig": "A rig's name or file (twin)",
     "policy": "A policy card's name or file (builtin)",
+    "rival": "A second policy, for a blind comparison",
     "scenes": "A scene set's name or file (thirty)",
     "blocks": "A block set's name or file (toyblocks)",
     "only": "Scene numbers, such as 1-5,9",
@@ -43,6 +44,8 @@ _SUBJECTS = ("word", "skill", "log")
 _SWITCHES = {
     "resume": "Go on with the run in `out`",
     "in_process": "Run without ROS nodes",
+    "until_decided": "Stop once one of two policies is shown to be better",
+    "console": "Work the run from a browser",
     "dry_run": "Show each scene's first step without moving",
 }
 
@@ -121,7 +124,10 @@ def _start(
     subject = next((values.pop(name) for name in _SUBJECTS if name in values), None)
     subject = subject or ("all" if "skill" in valued else None)
     work = [*toyblocks, *verb, *filter(None, [subject])]
+    rival = values.pop("rival", None)
+    values = {"policy": "builtin"} | values if rival else values
     work += [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
+    work += [f"--policy={rival}"] if rival else []
     work += [f"--{name.replace('_', '-')}" for name in bare if given[name].lower() == "true"]
     if not ending or "--in-process" in work or values.get("workers", "1") != "1":
         return [

@@ -26,6 +26,12 @@ def ros_class(topic: topics.Topic[Any]) -> Any:
     return getattr(import_module(module.replace("/", ".")), name)
 
 
+def stop_caller(ros: Any) -> Callable[[], object]:
+    """Calls the control node's stop service, from any thread and without waiting."""
+    client = ros.create_client(Trigger, "stop")
+    return lambda: client.call_async(Trigger.Request())
+
+
 class RosNode:
     """An rclpy node with its executor."""
 

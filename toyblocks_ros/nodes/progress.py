@@ -6,15 +6,20 @@ from contextlib import suppress
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.fr3 import DT
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import REHEARSAL
+from toyblocks_ros.trials.setup import IMPROVISED, REHEARSAL
 
 
 def show_progress(run: Run, verdict: Verdict) -> None:
-    done = sum(each.finished and each.repeat != REHEARSAL for each in run.listed())
+    done = sum(
+        each.finished and each.repeat != REHEARSAL and each.scene < IMPROVISED
+        for each in run.listed()
+    )
     total = len(run.setup.trials)
     why = ": ".join(
         filter(None, [None if verdict.outcome == "interrupted" else verdict.cause, verdict.detail])
     )
+    if run.setup.blind and verdict.finished:  # A policy's own words would give it away.
+        why = ""
     line = (
         f"[{done:>{len(str(total))}}/{total}] scene {verdict.scene} {verdict.word}: "
         f"{verdict.outcome} after {verdict.duration_s:.1f} s{f' ({why})' if why else ''}"

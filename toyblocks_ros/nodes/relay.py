@@ -5,6 +5,7 @@ This is how `toyblocks serve` offers a card whose levels work the rig themselves
 
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from toyblocks_ros.errors import InputError
@@ -15,7 +16,6 @@ from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.policies.wire.client import Socket
 from toyblocks_ros.policies.wire.endpoint import LinkFault, Message, quoted
-from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Setup
 from toyblocks_ros.world.blocks import BlockSet
 
@@ -38,8 +38,8 @@ def _unpacked(messages: Any, allowed: Iterable[topics.Topic[Any]]) -> Mail:
 class Relay:
     """The control PC's end. Each goal has a connection of its own."""
 
-    def __init__(self, run: Run, url: str) -> None:
-        self._run, self._url = run, url
+    def __init__(self, setup: Setup, folder: Path, url: str) -> None:
+        self._setup, self._folder, self._url = setup, folder, url
         self._socket: Socket | None = None
         self._goal = ""
 
@@ -67,16 +67,16 @@ class Relay:
             self._socket = None
 
     def _begin(self) -> Message:
-        setup, self._socket = self._run.setup, Socket(self._url)
+        setup, self._socket = self._setup, Socket(self._url)
         said = self._socket.metadata
         if (said.get("policy_digest"), said.get("digests")) != (
-            setup.policy_digest,
-            setup.weights_digest,
+            setup.policies[0].digest,
+            setup.policies[0].weights,
         ):
             raise LinkFault(self._url, "now offers another policy. Start it as it was")
         return {
             "setup": setup.model_copy(update={"scenes": {}}).model_dump_json(),
-            "blocks": (self._run.folder / "blocks.zip").read_bytes(),
+            "blocks": (self._folder / "blocks.zip").read_bytes(),
         }
 
     def _exchange(self, socket: Socket, request: Message, inbox: Mail) -> Mail:
@@ -86,7 +86,7 @@ class Relay:
             outbox = _unpacked(reply["mail"], _SENT)
         except Exception as error:
             raise LinkFault(self._url, f"sent unreadable messages ({quoted(error)})") from None
-        late = time.monotonic() - began > _LATE and self._run.setup.rig.kind != "twin"
+        late = time.monotonic() - began > _LATE and self._setup.rig.kind != "twin"
         if late and outbox.get(topics.FROM_POLICY.trajectory):
             raise LinkFault(self._url, f"sent a trajectory over {_LATE} s late")
         return outbox
@@ -101,9 +101,8 @@ class RelaySession:
 
     def __call__(self, request: Message) -> Message:
         if "setup" in request:
-            setup = Setup.model_validate_json(request["setup"]).model_copy(
-                update={"policy": self._card}
-            )
+            setup = Setup.model_validate_json(request["setup"])
+            setup.policies[0].card = self._card
             self._node = setup.policy_server(BlockSet.unpack(request["blocks"]), self._models)
         if self._node is None:
             raise InputError(

@@ -25,16 +25,18 @@ from toyblocks_ros.nodes.jobs import Job
 from toyblocks_ros.nodes.progress import show_progress
 from toyblocks_ros.nodes.relay import Relay
 from toyblocks_ros.policies.models import Models
+from toyblocks_ros.policies.panel import Panel
 from toyblocks_ros.robot.controller import Controller
 from toyblocks_ros.robot.devices import Arm, Gripper
 from toyblocks_ros.robot.ghost import GhostArm, GhostGripper
 from toyblocks_ros.robot.offsets import OffsetArm
 from toyblocks_ros.robot.rig import CameraName, Devices
 from toyblocks_ros.sweep.job import Sweep
+from toyblocks_ros.trials.desk import Desk
 from toyblocks_ros.trials.logger import TrialLogger
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Trial
+from toyblocks_ros.trials.setup import Setup, Trial
 from toyblocks_ros.twin.camera import TwinCamera
 from toyblocks_ros.twin.emulator.link import Link, folder_for
 from toyblocks_ros.twin.hidden import true_offsets
@@ -80,21 +82,37 @@ class Wiring(ExitStack):
         if isinstance(job, Excitation):
             return Exciter(job, self._terminal(job.rig.kind == "real"))
         if name == topics.POLICY:
-            return self._policy(job)
+            return self._policies(job)
         terminal = self._terminal(job.setup.needs_operator)
-        return TrialLogger(job, self._trials, terminal, partial(show_progress, job))
+        desk = self._desk(job, terminal, ros) if job.console else None
+        return TrialLogger(job, self._trials, desk or terminal, partial(show_progress, job))
 
     def _terminal(self, needed: bool) -> Terminal | None:
         return self.enter_context(closing(Terminal())) if needed else None
 
-    def _policy(self, run: Run) -> Node:
-        setup = run.setup
+    def _policies(self, run: Run) -> Node:
+        setups = [run.setup.only(index) for index in range(len(run.setup.policies))]
+        nodes = [self._policy(run, setup) for setup in setups]
+        return Panel(nodes, [s.policy.sees_truth for s in setups]) if nodes[1:] else nodes[0]
+
+    def _policy(self, run: Run, setup: Setup) -> Node:
         if setup.policy.relay:
-            return Relay(run, setup.policy.relay)
+            return Relay(setup, run.folder, setup.policy.relay)
         models = self.enter_context(Models(setup.policy))
-        if models.digests != setup.weights_digest:
+        if models.digests != setup.policies[0].weights:
             raise ToyblocksError("the policy's weights have changed since the run was prepared")
         return setup.policy_server(run.blocks, models)
+
+    def _desk(self, run: Run, terminal: Terminal | None, ros: Any) -> Desk:
+        from toyblocks_ros.console.server import serving
+
+        desk = Desk(run, terminal)
+        if self.devices:
+            from toyblocks_ros.nodes.link import stop_caller
+
+            desk.brake = stop_caller(ros)
+        self.enter_context(serving(run, desk))
+        return desk
 
     def _control(self) -> Node:
         job, rig, devices = self._job, self._job.rig, self.devices

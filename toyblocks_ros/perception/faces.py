@@ -14,7 +14,7 @@ from toyblocks_ros.perception.scan import Scan
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import View
-from toyblocks_ros.world.orientations import FACE_AXES, ORIENTATIONS, about_z
+from toyblocks_ros.world.orientations import FACE_AXES, ORIENTATIONS, about_z, angles_between
 
 _SIZE = 40  # A face is rectified to this many cells a side,
 _SAMPLES = np.arange(4, 37, 2)  # and compared at these, which leave out its rim.
@@ -24,6 +24,7 @@ _SHIFTED = (_ROWS + _SHIFTS[:, :1]) * _SIZE + _COLUMNS + _SHIFTS[:, 1:]
 
 _BLURS = (1.3, 2.4)  # In cells. The second is tried on a face that the first fits poorly.
 _SHARP_ENOUGH = 0.015
+_FRONT_AND_TOP, _ALIKE = [2, 4], 6  # The sides at +x and +z; a difference in levels of 255.
 _WHITE = np.ones(3, np.float32)
 _FLOOR = 0.002  # The misfit that noise alone gives.
 _MAX_MISFIT = 0.03
@@ -40,6 +41,19 @@ def _image_shown(side: Array, orientation: Array) -> int:
 
 
 _SHOWN = np.array([[_image_shown(side, each) for each in ORIENTATIONS] for side in FACE_AXES])
+
+
+def look_alike(blocks: BlockSet, first: Cube, second: Cube) -> bool:
+    """Whether two poses of a block could be taken for each other, by its front or by its top."""
+    if not first.label or first.label != second.label:
+        return True
+    square = about_z(-first.yaw) @ np.array([first.rotations[0], second.rotations[0]])
+    if angles_between(square[:1], square[1:])[0, 0] < np.pi / 4:
+        return True
+    images = blocks.images[list(blocks.by_label).index(first.label)]
+    shown = _SHOWN[np.ix_(_FRONT_AND_TOP, angles_between(square, ORIENTATIONS).argmin(axis=1))]
+    pairs = ([np.rot90(images[each // 4], each % 4).astype(int) for each in side] for side in shown)
+    return any(np.abs(one - other).mean() < _ALIKE for one, other in pairs)
 
 
 def _sampled(blocks: BlockSet, blur: float) -> Array:

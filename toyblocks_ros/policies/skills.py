@@ -70,13 +70,9 @@ class Skills:
     async def _pointed_at(self, pixel: Array) -> Cube:
         """The uncovered cube nearest the pixel's ray, after a closer look if none is on it."""
         area, eyes = self._area, self._eyes
-        ray = area.front.rays(pixel)
 
         def miss(cube: Cube) -> float:
-            return float(
-                np.linalg.norm(np.cross(cube.position - area.front.origin, ray))
-                / np.linalg.norm(ray)
-            )
+            return area.front.miss(pixel, cube.position)
 
         await eyes.current()
         for may_look in (True, False):

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-from toyblocks_ros import files
+from toyblocks_ros import files, pages
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.replay import wording
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.result import Replays, TrialReplay, replay
-from toyblocks_ros.replay.source import Skipped, Source, each_usable, find_logs, names_of
+from toyblocks_ros.replay.source import Skipped, each_usable, find_logs, names_of
 from toyblocks_ros.robot.dynamics import Dynamics
 
 PAGE = "index.html"
@@ -36,7 +36,7 @@ class Options:
 
 def replay_logs(paths: list[Path], options: Options) -> Replays:
     logs, skipped, out = find_logs(paths), list[Skipped](), options.out
-    _check(logs, options)
+    _check(options)
     names = names_of(logs)
 
     def one(path: Path) -> tuple[TrialReplay, str, bool]:
@@ -47,29 +47,25 @@ def replay_logs(paths: list[Path], options: Options) -> Replays:
         shown = list(each_usable(logs, one, skipped))
     replays = Replays.of([trial for trial, _, _ in shown], skipped)
     if out:
-        from toyblocks_ros.pages import render
-
-        page = render("replay.html", replays=replays, shown=shown, words=wording)
-        (out / PAGE).write_text(page, encoding="utf-8")
+        pages.write(out / PAGE, "replay.html", replays=replays, shown=shown, words=wording)
         (out / "replay.json").write_text(replays.model_dump_json(indent=1), encoding="utf-8")
     return replays
 
 
-def _check(logs: list[Path], options: Options) -> None:
+def _check(options: Options) -> None:
     if options.exact and (options.dynamics or options.closed_loop or options.samples > 1):
         raise InputError(
             "--exact repeats a twin's own trial. Leave out --rig, --closed-loop and --samples."
         )
     if options.card and not options.closed_loop:
         raise InputError("--policy acts only in a closed loop. Add --closed-loop.")
-    first = next(each_usable(logs, Source, []))
-    if options.closed_loop and not options.card:
-        from toyblocks_ros.replay.samples import own_card
-
-        own_card(first)
 
 
 def _replay(log: Logged, name: str, options: Options) -> tuple[TrialReplay, str, bool]:
+    if options.closed_loop and not options.card:
+        from toyblocks_ros.replay.samples import own_card
+
+        own_card(log)
     result, whole = replay(log, options.dynamics)
     out, drawn = options.out, (options.samples, options.seed)
     if options.closed_loop:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from toyblocks_ros.arrays import Array
+from toyblocks_ros.perception.faces import look_alike
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.motion import pinch_points
 from toyblocks_ros.replay.playback import Track
@@ -21,10 +22,14 @@ class Sighting(NamedTuple):
     block: int
     position: Array
     error: float
+    turned: bool
 
 
 class Errors(BaseModel):
-    """Radians and metres. `blocks` has each block that moved, and `block_error` their median."""
+    """Radians and metres. `blocks` has each block that moved, and `block_error` their median.
+
+    `turned` are those that show other faces than on the twin.
+    """
 
     seconds: float
     joint_rms: float
@@ -32,6 +37,7 @@ class Errors(BaseModel):
     width_error: float
     block_error: float | None
     blocks: list[tuple[str, float]]
+    turned: list[str]
 
 
 class Comparison:
@@ -50,10 +56,10 @@ class Comparison:
         for look in self.log.looks:
             if self.first <= (tick := self.log.motion.tick(look.stamp)) < self.ticks.stop:
                 cubes = self.track.cubes(tick)
-                found += [
-                    Sighting(tick, index, seen.position, cubes[index].distance(seen.position))
-                    for index, seen in match(cubes, look.cubes).items()
-                ]
+                for index, seen in match(cubes, look.cubes).items():
+                    error = cubes[index].distance(seen.position)
+                    turned = not look_alike(self.log.blocks, cubes[index], seen)
+                    found.append(Sighting(tick, index, seen.position, error, turned))
         return found
 
     def label(self, block: int) -> str:
@@ -65,7 +71,7 @@ class Comparison:
         centres, moved = self.track.centres[self.ticks], []
         for each in {each.block: each for each in self.sightings}.values():
             places = np.vstack([centres[: each.tick - self.first + 1, each.block], each.position])
-            if np.linalg.norm(places - places[0], axis=1).max() > MOVED:
+            if np.linalg.norm(places - places[0], axis=1).max() > MOVED or each.turned:
                 moved.append(each)
         return moved
 
@@ -78,6 +84,7 @@ class Comparison:
             width_error=np.abs(self.joints[:, 7]).mean(),
             block_error=median([error for _, error in blocks]),
             blocks=blocks,
+            turned=[self.label(each.block) for each in self.last_sightings if each.turned],
         )
 
 

@@ -73,9 +73,10 @@ def _fingers(whole: Comparison) -> Iterator[Divergence]:
 
 def _blocks(whole: Comparison) -> Iterator[Divergence]:
     for each in whole.sightings:
-        if each.error > BLOCK:
+        if each.error > BLOCK or each.turned:
             label, doubt = whole.label(each.block), _doubt(whole, each)
-            detail = f"block {label} is seen {1000 * each.error:.0f} mm from the twin's"
+            how = f"{1000 * each.error:.0f} mm from" if each.error > BLOCK else "turned unlike"
+            detail = f"block {label} is seen {how} the twin's"
             yield _at(each.tick, "perception" if doubt else "contact", detail + doubt)
             return
 
@@ -93,7 +94,7 @@ def _doubt(whole: Comparison, odd: Sighting) -> str:
         return still and gaps.min() > _REACH * whole.log.area.edge
 
     later = next((each for each in ours if each.tick > odd.tick), None)
-    if later and later.error < BLOCK and untouched(odd.tick, later.tick):
+    if later and later.error < BLOCK and not later.turned and untouched(odd.tick, later.tick):
         return ", and is back at the next look"
     return ", though the gripper has not been near" if untouched(since, odd.tick) else ""
 

@@ -59,6 +59,7 @@ class Logged(Source):
         self.layout: LayOut | None = None
         self.first_truth: Truth | None = None
         self._goals: list[int] = []
+        self._speed = 1.0
         self._latest: dict[topics.Topic[Any], Any] = {}
         self._recent = deque[Joints](maxlen=fr3.ticks(3))
         self._unread: tuple[Depth, View, Array, bytes] | None = None
@@ -92,6 +93,7 @@ class Logged(Source):
             self._recent.append(message)
         elif topic is topics.GOAL:
             self._goals.append(message.stamp)
+            self._speed = min(self._speed, message.speed)
         elif topic is topics.STEP:
             self.steps.append(message)
         elif topic is topics.VERDICT:
@@ -161,6 +163,10 @@ class Logged(Source):
             return None
         commands = self.motion.commanded[: self.motion.tick(self.looks[0].stamp) + 1, :7]
         return self.looks[0] if np.ptp(commands, axis=0).max() < 0.1 else None
+
+    def require_full_speed(self) -> None:
+        if self._speed < 1:
+            raise UnusableLog(f"{self.path} is a slowed rehearsal.")
 
     @property
     def gaps(self) -> list[str]:

@@ -20,7 +20,7 @@ from toyblocks_ros.world.rules import MAX_OFFSET
 
 
 class SkillReplay(Errors):
-    """It `agrees` if both end with a full or an empty hand, and the blocks within 2 cm."""
+    """It `agrees` if both end with a full or an empty hand, and the blocks alike within 2 cm."""
 
     instruction: str
     time: float
@@ -134,7 +134,9 @@ def _skills(log: Logged, dynamics: Dynamics | None) -> list[SkillReplay]:
                 instruction=step.instruction,
                 time=round(first * fr3.DT, 2),
                 start_seen=seen,
-                agrees=len(full) == 1 and all(error <= MAX_OFFSET for _, error in errors.blocks),
+                agrees=len(full) == 1
+                and not errors.turned
+                and all(error <= MAX_OFFSET for _, error in errors.blocks),
             )
         )
     return skills

@@ -18,11 +18,11 @@ from toyblocks_ros.replay.source import Source, UnusableLog
 from toyblocks_ros.replay.start import start_of
 from toyblocks_ros.robot.dynamics import Dynamics
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import code_version
+from toyblocks_ros.trials.setup import Entrant, code_version
 from toyblocks_ros.world.layout import Cube, overlap
 from toyblocks_ros.world.orientations import about_z
-from toyblocks_ros.world.scene_files import placements
-from toyblocks_ros.world.scenes import Placement, Scene
+from toyblocks_ros.world.scene_files import as_measured
+from toyblocks_ros.world.scenes import Scene
 
 # Standard deviations: of the camera's pose, which moves all blocks alike, and of each block's.
 _CAMERA, _POSITION, _YAW = 0.002, 0.0007, np.radians(1)
@@ -34,7 +34,7 @@ def own_card(log: Source) -> Card:
     card = log.setup.policy
     built_in = card.high_level in ("planner", "oracle", "scripted") and card.low_level == "skills"
     if card.relay or not built_in:
-        raise InputError(
+        raise UnusableLog(
             f"{log.path} was run by {card.high_level} with {card.low_level}, which a log may not "
             "start by itself. Name the policy, with --policy."
         )
@@ -73,16 +73,16 @@ def closed_loop(
     log: Logged, dynamics: Dynamics | None, card: Card | None, count: int, seed: int, folder: Path
 ) -> Chance:
     """The trials make an ordinary run in `folder`, and count by the twin's truth."""
+    name = f"{card.high_level} with {card.low_level}" if card else log.setup.policies[0].name
     card = card or own_card(log)
     policy = settle(card.for_skills() if log.scene.task else card)
     rig = steady_twin(log.setup.rig, log.area.table, dynamics).model_copy(update={"devices": None})
     changes = {
         "code_version": code_version(),
         "rig": rig,
+        "calibration": log.setup.calibration.for_twin(),
         "front_camera": rig.intrinsics("front"),
-        "policy": policy.card,
-        "policy_digest": policy.digest,
-        "weights_digest": policy.weights,
+        "policies": [Entrant(name=name, **policy._asdict())],
         "scenes": dict(enumerate((_scene(log, each) for each in starts(log, count, seed)), 1)),
     }
     plain = {"repeats": 1, "speed": 1.0, "judge": "camera", "reset": None, "dry_run": False}
@@ -96,20 +96,8 @@ def closed_loop(
 
 
 def _scene(log: Logged, cubes: list[Cube]) -> Scene:
-    """Blocks that touch may have been measured as overlapping, and are eased apart."""
-    area, edge = replace(log.area, depot=False), log.area.edge
-    cubes = cubes[: len(log.scene.blocks)]
-    middle, problem = np.mean([cube.position for cube in cubes], axis=0) * (1, 1, 0), None
-    for scale in (0, 0.01, 0.02, 0.04):
-        eased = [
-            replace(cube, position=cube.position + scale * (cube.position * (1, 1, 0) - middle))
-            for cube in cubes
-        ]
-        blocks = [Placement.model_validate(entry) for entry in placements(eased, edge)]
-        try:
-            (scene := log.scene.model_copy(update={"blocks": blocks})).lay_out(log.blocks, area)
-        except InputError as error:
-            problem = error
-        else:
-            return scene
-    raise UnusableLog(f"{log.path}: its start cannot be laid out again, since {problem}")
+    area, scene = replace(log.area, depot=False), log.scene
+    try:
+        return as_measured(dict(scene), cubes[: len(scene.blocks)], log.blocks, area)
+    except InputError as error:
+        raise UnusableLog(f"{log.path}: its start cannot be laid out again: {error}") from None

@@ -96,7 +96,7 @@ def _restart(playback: Playback, log: Logged, looks: list[list[Cube]]) -> None:
     held = nearest(cubes, pinch, log.area.edge) if is_holding(joints, commanded) else None
     seen = {index: cube for look in looks for index, cube in match(cubes, look).items()}
     for index, cube in seen.items():
-        playback.set_block(index, moved_to(cubes[index], cube, log.area))
+        playback.set_block(index, moved_to(cubes[index], cube, log))
     playback.set_arm(motion.measured[tick], motion.velocity[tick])
     hand = kinematics.forward(motion.measured[tick])
     if not is_holding(motion.measured[tick], commanded):

@@ -92,6 +92,8 @@ class Source:
             self.setup = Setup.model_validate_json(self._attached["run.json"])
         except ValidationError as error:
             raise _unreadable(path, error) from None
+        if self.setup.dry_run:
+            raise UnusableLog(f"{path} is of a dry run, in which the arm did not move.")
         ((self.number, self.scene),) = self.setup.scenes.items()
 
     @property

@@ -9,7 +9,7 @@ from toyblocks_ros.errors import ToyblocksError
 Cause = Literal[
     "guard", "reflex", "operator_stop", "policy_hung",
     "disarmed", "arm", "arm_link", "gripper", "camera", "node", "disk",
-    "policy_link", "camera_moved", "staging",
+    "policy_link", "camera_moved", "staging", "console",
 ]  # fmt: skip
 # The interventions that alter one command, rather than drop a trajectory or stop the arm.
 LIMITS = ("joint_range", "acceleration", "step", "speed", "gripper_range", "envelope")

@@ -86,6 +86,7 @@ class Case(BaseModel):
     id: str = Field(pattern=r"^\w+$")
     task: Task
     scope: Scope
+    goal: str
 
 
 class CaseSet(BaseModel):

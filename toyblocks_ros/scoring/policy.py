@@ -118,6 +118,7 @@ class _Interview:
     """The high level is asked at each logged step, and the low level is given that logged step."""
 
     def __init__(self, log: Logged, card: Card, models: Models, answers: _Answers) -> None:
+        log.require_full_speed()
         if not log.steps:
             raise UnusableLog(f"{log.path} has no steps, and so nothing to compare with.")
         self._log, self._card, self._answers, setup = log, card, answers, log.setup

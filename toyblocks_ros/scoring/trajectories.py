@@ -15,6 +15,7 @@ from PIL import Image
 from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.exporting.setups import prompt
 from toyblocks_ros.exporting.sheets import write_joints
 from toyblocks_ros.nodes.in_process import run_in_process
 from toyblocks_ros.nodes.stopping import Stop
@@ -69,10 +70,10 @@ class SetMaker:
             for task in cases.TASKS:
                 for number in range(pairs):
                     print(f"{task}: pair {number + 1} of {pairs}", file=sys.stderr)
-                    goal, *pair = self._pair(task, number)
+                    title, goal, *pair = self._pair(task, number)
                     for variant in pair:
                         for scope in cases.SCOPES:
-                            case = Case(id=f"{next(names):05}", task=task, scope=scope)
+                            case = Case(id=f"{next(names):05}", task=task, scope=scope, goal=title)
                             self._write(case, variant, goal, camera)
         view = self._area.front
         found = CaseSet(
@@ -86,14 +87,14 @@ class SetMaker:
         (self._out / "set.json").write_text(found.model_dump_json(indent=1))
         return found
 
-    def _pair(self, task: Task, number: int) -> tuple[Track, _Variant, _Variant]:
+    def _pair(self, task: Task, number: int) -> tuple[str, Track, _Variant, _Variant]:
         for _ in range(_SCENES):
             if (log := self._success(task, number)) is None:
                 continue
             goal = _played(log, log.motion.commanded[: log.driven.stop + fr3.ticks(0.5)])
             drawn = [next(self._variants(log, goal, success), None) for success in (True, False)]
             if drawn[0] and drawn[1]:
-                return goal, drawn[0], drawn[1]
+                return prompt(log), goal, drawn[0], drawn[1]
         raise ToyblocksError(f"no pair of {task} trajectories was found. Try another --seed")
 
     def _success(self, task: Task, number: int) -> Logged | None:

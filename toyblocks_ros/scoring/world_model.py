@@ -20,11 +20,12 @@ from toyblocks_ros.world.orientations import angles_between
 
 
 class Score(BaseModel):
-    """At the end of each case, in metres. A `missing` prediction counts as a wrong outcome."""
+    """At the end of each case, in metres and radians. A `missing` one has a wrong outcome."""
 
     cases: int
     missing: int
     block_error: float | None
+    turn_error: float | None
     gripper_error: float | None
     outcome_accuracy: float
     interval: tuple[float, float]
@@ -42,6 +43,7 @@ class _Marked(NamedTuple):
     case: Case
     missing: bool
     blocks: list[float]
+    turns: list[float]
     gripper: float | None
     right: bool
 
@@ -80,7 +82,7 @@ def _mark(given: OpenSet, case: Case, prediction: Prediction | None) -> _Marked:
     moved = [
         label
         for label, cube in start.items()
-        for other in [(end[label], goal[label])]
+        for other in [(end[label], goal[label], predicted[label])]
         if max(cube.distance(each.position) for each in other) > MOVED
         or max(angles_between(cube.rotations, each.rotations).min() for each in other) > 0.3
     ]
@@ -89,8 +91,9 @@ def _mark(given: OpenSet, case: Case, prediction: Prediction | None) -> _Marked:
         np.linalg.norm(np.subtract(guess.gripper, answer.end.gripper or 0))
     )
     blocks = [predicted[label].distance(end[label].position) for label in moved]
+    turns = [angles_between(predicted[k].rotations, end[k].rotations).min() for k in moved]
     right = prediction is not None and success == answer.success
-    return _Marked(case, prediction is None, blocks, gripper, right)
+    return _Marked(case, prediction is None, blocks, turns, gripper, right)
 
 
 def _score(marked: list[_Marked]) -> Score:
@@ -99,6 +102,7 @@ def _score(marked: list[_Marked]) -> Score:
         cases=len(marked),
         missing=sum(each.missing for each in marked),
         block_error=median([error for each in marked for error in each.blocks]),
+        turn_error=median([error for each in marked for error in each.turns]),
         gripper_error=median([each.gripper for each in marked if each.gripper is not None]),
         outcome_accuracy=accuracy,
         interval=wilson(accuracy, len(marked)),

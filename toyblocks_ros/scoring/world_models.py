@@ -28,6 +28,7 @@ from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
 
 _SUFFIXES = (".json", ".png", ".jpg", ".jpeg", ".mp4")
+_MATCH = 0.4
 _MAX_BYTES = 200_000_000
 _GRIPPER = 0.05  # Half the side of the patch by which the gripper is found in a frame.
 
@@ -108,7 +109,8 @@ class Folder:
         if path.suffix.lower() != ".json":
             image = self._last_frame(path)
             cubes = self._reader.read(image, list(start.cubes().values()))
-            return Prediction.of(cubes, self._gripper(image, case))
+            readable = 2 * len(cubes) >= len(start.blocks)
+            return Prediction.of(cubes, self._gripper(image, case)) if readable else None
         read, labels = cases.read(path, Prediction), {key.casefold(): key for key in start.blocks}
         for name in (name for name in read.blocks if name.casefold() not in labels):
             raise InputError(
@@ -143,5 +145,6 @@ class Folder:
         true = np.asarray(Image.open(given.folder / f"answers/{case.id}.jpg"))
         if min((patch := true[top : max(bottom, 0), left : max(right, 0)]).shape[:2]) < half / 2:
             return None
-        found = cv2.minMaxLoc(cv2.matchTemplate(image, patch, cv2.TM_CCOEFF_NORMED))[3]
-        return view.origin + depth * view.rays(pixel + np.subtract(found, (left, top)))
+        _, match, _, found = cv2.minMaxLoc(cv2.matchTemplate(image, patch, cv2.TM_CCOEFF_NORMED))
+        place = view.origin + depth * view.rays(pixel + np.subtract(found, (left, top)))
+        return place if match > _MATCH else None

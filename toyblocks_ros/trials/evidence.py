@@ -14,14 +14,20 @@ _WIDTH = 960
 
 
 def draw_evidence(folder: Path, verdict: Verdict) -> Path:
-    """Write a JPEG beside the trial's log."""
+    """Write it beside the trial's log."""
+    (picture := (folder / verdict.log).with_suffix(".jpg")).write_bytes(evidence(folder, verdict))
+    return picture
+
+
+def evidence(folder: Path, verdict: Verdict) -> bytes:
+    """A JPEG, which tells nothing of the verdict."""
     frames: dict[str, bytes] = {}
     for topic, message in read_log(folder / verdict.log, [_FRONT, _WRIST]):
         later = "At the end" if "At the start" in frames else "At the start"
         frames[later if topic is _FRONT else "The wrist camera's last view"] = message.data
     images = {name: Image.open(io.BytesIO(frames[name])) for name in sorted(frames, key=_order)}
     heights = [_WIDTH * image.height // image.width for image in images.values()]
-    sheet, top = Image.new("RGB", (_WIDTH, sum(heights))), 0
+    sheet, top = Image.new("RGB", (_WIDTH, max(sum(heights), 1))), 0
     for (name, image), height in zip(images.items(), heights, strict=True):
         sheet.paste(image.resize((_WIDTH, height)), (0, top))
         ImageDraw.Draw(sheet).text(
@@ -33,8 +39,8 @@ def draw_evidence(folder: Path, verdict: Verdict) -> Path:
             stroke_fill="black",
         )
         top += height
-    sheet.save(picture := (folder / verdict.log).with_suffix(".jpg"), quality=90)
-    return picture
+    sheet.save(picture := io.BytesIO(), "JPEG", quality=90)
+    return picture.getvalue()
 
 
 def _order(name: str) -> tuple[bool, bool]:

@@ -1,6 +1,7 @@
 """How the table differs from a scene, and how to tell a person."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,12 @@ def in_words(entry: Placement) -> str:
         else ""
     )
     return f"  {entry.block:>8}  {place}, yaw {entry.yaw_deg:+.0f} degrees{face}"
+
+
+def in_place(goal: Cube, cubes: Sequence[Cube]) -> bool | None:
+    """Whether a person has placed a block well enough. None if the camera cannot see there."""
+    there = [c for c in cubes if BY_HAND.admits(replace(c, label=c.label or goal.label), goal)]
+    return (any(cube.seen for cube in there) or None) if there else False
 
 
 def corrections(scene: Scene, goals: Sequence[Cube], cubes: Sequence[Cube]) -> Iterator[str]:

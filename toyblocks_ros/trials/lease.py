@@ -11,7 +11,7 @@ from toyblocks_ros.graph.messages import LeaseRequest
 from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import DISARMED, Fault, RigFault
-from toyblocks_ros.trials.operator import Terminal
+from toyblocks_ros.trials.operator import Operator
 
 T = TypeVar("T")
 
@@ -20,9 +20,9 @@ _UNATTENDED_TRIES = 20
 
 
 class Leaseholder:
-    """`operator` is the person beside a real rig."""
+    """`operator` is the person beside a real rig, or at the console."""
 
-    def __init__(self, cell: Cell, operator: Terminal | None) -> None:
+    def __init__(self, cell: Cell, operator: Operator | None) -> None:
         self._cell, self._operator = cell, operator
         self._requests = count(1)
 
@@ -36,6 +36,10 @@ class Leaseholder:
             topics.LEASE, LeaseRequest(id=name, stamp=cell.now, action=action, **fields)
         )
         return name
+
+    def latch(self, fault: Fault) -> None:
+        """Stop the arm, under the name of the request whose answer may still be awaited."""
+        self.send("stop", self._cell.lease, fault=fault)
 
     async def request(
         self, action: Literal["take", "stop", "recover"], name: str = "", **fields: Any
@@ -55,11 +59,7 @@ class Leaseholder:
                     result: T = end.value
                     return result
                 if self._operator and self._operator.key():
-                    self.send(
-                        "stop",
-                        "key",
-                        fault=Fault(cause="operator_stop", detail="a key was pressed"),
-                    )
+                    self.latch(Fault(cause="operator_stop", detail="a key was pressed"))
                 await next_tick()
             raise RigFault(fault.cause, fault.detail)
         finally:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
-from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import BlockPose, Ending, Goal
@@ -17,14 +18,16 @@ from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import Fault, RigFault
 from toyblocks_ros.trials.audit import audit
+from toyblocks_ros.trials.desk import Desk, Paused
 from toyblocks_ros.trials.drift_check import DriftCheck
 from toyblocks_ros.trials.first_use import FirstUse
+from toyblocks_ros.trials.improvise import improvise
 from toyblocks_ros.trials.judge import Judge
-from toyblocks_ros.trials.operator import Terminal
+from toyblocks_ros.trials.operator import Operator
 from toyblocks_ros.trials.recording import Recording
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.script import script
-from toyblocks_ros.trials.setup import REHEARSAL, Trial
+from toyblocks_ros.trials.setup import IMPROVISED, REHEARSAL, Trial
 from toyblocks_ros.trials.steward import Steward
 from toyblocks_ros.world.layout import Cube
 
@@ -38,14 +41,15 @@ class TrialLogger:
         self,
         run: Run,
         trials: Iterable[Trial],
-        terminal: Terminal | None,
+        operator: Operator | None,
         on_verdict: Callable[[Verdict], None],
     ) -> None:
-        self._run, self._terminal, self._on_verdict = run, terminal, on_verdict
+        self._run, self._operator, self._on_verdict = run, operator, on_verdict
+        self._desk = operator if isinstance(operator, Desk) else None
         self._cell = Cell(topics.FROM_LOGGER, run.setup.calibration)
         self._mover = mover = Mover(self._cell, run.area, run.envelope())
         self._eyes = Eyes(self._cell, mover, run.blocks, run.area)
-        self._steward = Steward(self._cell, mover, run, terminal)
+        self._steward = Steward(self._cell, mover, run, operator)
         self._drift = DriftCheck(run, self._cell)
         self._task = self._run_all(list(trials))
         self._open: Recording | None = None
@@ -62,6 +66,8 @@ class TrialLogger:
                 self._open.write(now, inbox)
             if not resume(self._task):
                 raise Finished
+            if self._desk and (fault := self._desk.tick(now, inbox, cell.outbox)):
+                self._steward.latch(fault)
             if self._open:
                 self._open.write(now, cell.outbox)
         except OSError as error:  # The stop goes out on this tick, and the run ends on the next.
@@ -95,14 +101,41 @@ class TrialLogger:
             FirstUse.load(setup.rig) if setup.rig.kind == "real" and not setup.dry_run else None
         )
         if record and not record.rehearsed:
-            await self._rehearse(trials[0].scene)
+            for slot in range(len(setup.policies)):
+                await self._rehearse(Trial(trials[0].scene, REHEARSAL, slot))
             record.model_copy(update={"rehearsed": True}).save(setup.rig)
-        for trial in trials:
+        for trial in takewhile(lambda _: not self._run.decided, trials):
             await self._run_one(trial)
+        if self._desk:
+            self._desk.finished = True
+            await self._pause(self._desk, None)
 
-    async def _rehearse(self, scene: int) -> None:
+    async def _pause(self, desk: Desk, trial: Trial | None) -> None:
+        """While the console holds the run, do what it asks for."""
+        run, steward = self._run, self._steward
+        if trial and desk.paused and run.rig.kind != "real" and run.setup.reset is None:
+            await steward.stagehand.by_stage(trial, "preview")
+        while wish := await desk.pause():
+            await steward.ready(None)
+            try:
+                self._eyes.reset([])
+                number = improvise(run, wish, await steward.watched(self._eyes.look()))
+            except (InputError, RigFault) as error:
+                desk.notice = str(error)
+                continue
+            if await desk.confirm(run.setup.scenes[number].title):
+                await self._record(Trial(number, 1))
+
+    async def _ready(self, trial: Trial) -> None:
+        while desk := self._desk:
+            await self._pause(desk, trial)
+            with suppress(Paused), desk.laying_out(trial):
+                return await self._steward.ready(trial)
+        return await self._steward.ready(trial)
+
+    async def _rehearse(self, trial: Trial) -> None:
         """Until the policy has moved the arm through a slow trial with nothing stopping it."""
-        while (verdict := await self._run_one(Trial(scene, REHEARSAL))).ended == "stopped":
+        while (verdict := await self._run_one(trial)).ended == "stopped":
             pass
         if (
             verdict.ended == "policy_error"
@@ -119,34 +152,42 @@ class TrialLogger:
         while True:
             cell, stagehand = self._cell, self._steward.stagehand
             began, calls = cell.now, stagehand.calls
-            await self._steward.ready(trial)
-            self._open = recording = Recording(self._run, trial, cell.now)
-            recording.fields["reset_s"] = (cell.now - began) / fr3.SECOND
-            recording.fields["calls"] = stagehand.calls - calls
-            try:
-                result = await self._try(trial, recording)
-            except RigFault as error:
-                await self._steward.request("stop", fault=error.fault)
-                outcome = "interrupted" if error.fault.cause == "operator_stop" else "rig_fault"
-                result = {"outcome": outcome, **error.fault.model_dump()}
-            verdict = self._conclude(recording, **result)
-            await next_tick()
+            await self._ready(trial)
+            spent = {"reset_s": (cell.now - began) / fr3.SECOND, "calls": stagehand.calls - calls}
+            verdict = await self._record(trial, **spent)
             if verdict.finished:
                 return verdict
             if verdict.cause == "camera_moved" and self._run.rig.kind != "real":
                 raise ToyblocksError(verdict.detail)  # Nobody is there to put it back.
-            if (faults := faults + (verdict.outcome == "rig_fault")) == _TRIES:
+            if (
+                faults := faults + (verdict.outcome == "rig_fault" and verdict.cause != "console")
+            ) == _TRIES:
                 if verdict.cause == "staging":  # It stays pending, and the others go on.
                     return verdict
                 raise ToyblocksError(
                     f"scene {trial.scene} met {_TRIES} rig faults, the last: {verdict.detail}"
                 )
 
+    async def _record(self, trial: Trial, **fields: Any) -> Verdict:
+        self._open = recording = Recording(self._run, trial, self._cell.now)
+        recording.fields |= fields
+        if self._desk:
+            self._desk.trial = trial
+        try:
+            result = await self._try(trial, recording)
+        except RigFault as error:
+            await self._steward.request("stop", fault=error.fault)
+            outcome = "interrupted" if error.fault.cause == "operator_stop" else "rig_fault"
+            result = {"outcome": outcome, **error.fault.model_dump()}
+        verdict = self._conclude(recording, **result)
+        await next_tick()
+        return verdict
+
     async def _try(self, trial: Trial, recording: Recording) -> dict[str, Any]:
         run, setup, cell, steward = self._run, self._run.setup, self._cell, self._steward
         scene, speed = setup.scenes[trial.scene], setup.speed_of(trial)
         rules, cubes = scene.rules(run.blocks, run.area), scene.lay_out(run.blocks, run.area)
-        if setup.rig.simulated and setup.reset is None:
+        if setup.rig.simulated and setup.reset is None and trial.scene < IMPROVISED:
             await steward.stagehand.by_stage(trial, recording.name)
         first = cell.latest(topics.TRUTH) if setup.rig.simulated else None
         await steward.watched(self._drift.check())
@@ -158,7 +199,8 @@ class TrialLogger:
         if scene.task and scene.task.skill == "place" and not setup.dry_run:
             await self._hand_over(rules.word[0], cubes, speed)
 
-        goal = {"word": rules.word, "script": script(scene.task, rules.word, cubes, run.area)}
+        steps = script(scene.task, rules.word, cubes, run.area)
+        goal = {"word": rules.word, "script": steps, "policy": setup.policy_of(trial)}
         limit = _DRY_RUN if setup.dry_run else scene.time_limit / speed
         ended, cause, detail = await self._let_policy_drive(recording, goal, limit, speed)
         result: dict[str, Any] = {"ended": ended, "detail": detail}
@@ -172,10 +214,10 @@ class TrialLogger:
             result |= {"truth": missed is None, "truth_cause": missed}
         if cause or scene.impossible:
             return result | {"outcome": "failure" if cause else "success", "cause": cause}
-        if self._terminal and not by_camera:
+        if self._operator and not by_camera:
             done = f"Was it done: {scene.title}" if scene.task else f"Does {scene.word} stand"
             question = f"{done}, with no other block disturbed? S: success, F: failure"
-            passed = await self._terminal.ask(question, keys="sf") == "s"
+            passed = await self._operator.ask(question, keys="sf") == "s"
             return result | {
                 "outcome": "success" if passed else "failure",
                 "cause": None if passed else "operator",

@@ -6,6 +6,7 @@ import termios
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.graph.ticking import next_tick
@@ -33,6 +34,14 @@ def _while_open() -> Iterator[None]:
 
 def check_terminal() -> None:
     os.close(_open())
+
+
+class Operator(Protocol):
+    def key(self) -> str | None:
+        """A key that was pressed, which while the arm moves stops it."""
+
+    async def ask(self, text: str, keys: str = ENTER) -> str:
+        """Wait for one of the keys."""
 
 
 class Terminal:

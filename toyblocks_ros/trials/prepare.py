@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ import numpy as np
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
@@ -19,7 +21,7 @@ from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Reset, Setup, work_area
+from toyblocks_ros.trials.setup import Entrant, Reset, Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.drills import NUMBERS, drills
 from toyblocks_ros.world.generate import generate
@@ -28,6 +30,9 @@ from toyblocks_ros.world.scene_files import read_scenes
 from toyblocks_ros.world.scenes import Scene, check_scenes
 from toyblocks_ros.world.table import WorkArea
 from toyblocks_ros.world.tasks import SKILLS, Skill, skill_name
+
+_MAY_CHANGE = ("calibration", "earlier_calibrations", "policies")
+_DUEL_REPEATS = 10
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class Options:
     dry_run: bool = False
     reset: Reset | None = None
     skill: str | None = None
+    rivals: Sequence[str] = ()
+    until_decided: bool = False
+    console: bool = False
 
 
 Probe = Callable[[Rig], Intrinsics]
@@ -91,24 +99,17 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     setup, packed = _setup(options, earlier, probe)
     if earlier is None:
         return Run.create((options.out or files.dated("runs")).resolve(), setup, packed)
-    may_change = ("calibration", "earlier_calibrations")
     rig, setup = (
         setup.rig,
         setup.model_copy(
             update={"rig": setup.rig.model_copy(update={"check_drift": earlier.rig.check_drift})}
         ),
     )
-    if changed := [
-        key
-        for key, value in setup
-        if key not in may_change and value != getattr(earlier.setup, key)
-    ]:
+    if changed := _changes(setup, earlier.setup):
         fix = "Resume with what it began with, or start a new run."
         if "code_version" in changed:
             fix = f"Resume it with the code that it began with, {earlier.setup.code_version}."
-        names = ", ".join(
-            key.replace("policy_digest", "policy code").removesuffix("_digest") for key in changed
-        )
+        names = ", ".join(key.removesuffix("_digest") for key in changed)
         raise InputError(f"{earlier.folder / 'run.json'}: the run began with other {names}. {fix}")
     with earlier.claimed():
         earlier.mend("the run was killed")
@@ -123,8 +124,10 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
     )
     front = probe(rig)
-    card = old.policy if old and not options.policy else read_card(options.policy or "builtin")
-    source = options.policy or "run.json"
+    cards = _cards(options, old)
+    until_decided = options.until_decided or bool(old and old.until_decided)
+    if until_decided and len(cards) != 2:
+        raise InputError("--until-decided compares two policies. Give --policy twice.")
     reset = options.reset or (old.reset if old else None)
     blocks = (
         earlier.blocks
@@ -152,12 +155,11 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         scenes = _scenes(options, blocks, area, seed, before)
     if len(kinds := {scene.task is None for scene in scenes.values()}) > 1:
         raise InputError("these scenes mix words and skills. Choose one kind, with --only.")
-    card = card.for_skills() if kinds == {False} else card
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
-    try:
-        policy = settle(card)
-    except InputError as error:
-        raise InputError(f"{source}, {error}") from None
+    policies = [
+        _entrant(name, source, card.for_skills() if kinds == {False} else card, rig)
+        for name, (source, card) in cards.items()
+    ]
     setup = Setup(
         rig=rig,
         calibration=calibration,
@@ -166,22 +168,52 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         judge=options.judge or (old.judge if old else "camera"),
         reset=reset,
         dry_run=options.dry_run or bool(old and old.dry_run),
-        policy=policy.card,
-        policy_digest=policy.digest,
-        weights_digest=policy.weights,
+        policies=policies,
+        order_seed=old.order_seed if old else secrets.randbits(48) * (len(policies) > 1),
+        until_decided=until_decided,
         blocks_digest=digest.hexdigest(),
         seed=seed,
-        repeats=options.repeats or (old.repeats if old else 1),
+        repeats=options.repeats or (old.repeats if old else _DUEL_REPEATS if until_decided else 1),
         scenes=scenes,
     )
-    if card.sees_truth and not rig.simulated:
-        raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
+    if options.console and not rig.video_hz:
+        raise InputError("--console shows the rig's video. Set `video_hz` above 0 in its file.")
     _check_reset(setup, blocks)
     if setup.needs_operator:
         check_terminal()
     if not setup.dry_run:
         require_first_use(rig, options.rig or "RIG")
     return setup, blocks.pack()
+
+
+def _cards(options: Options, old: Setup | None) -> dict[str, tuple[str, Card]]:
+    """Each policy's name, with where it came from and its card."""
+    if old and not options.policy:
+        return {each.name: ("run.json", each.card) for each in old.policies}
+    typed = [options.policy or "builtin", *options.rivals]
+    names = [each if "://" in each else Path(each).name.removesuffix(".yaml") for each in typed]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    return {name: (each, read_card(each)) for name, each in zip(names, typed, strict=True)}
+
+
+def _entrant(name: str, source: str, card: Card, rig: Rig) -> Entrant:
+    if card.sees_truth and not rig.simulated:
+        raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
+    try:
+        return Entrant(name=name, **settle(card)._asdict())
+    except InputError as error:
+        raise InputError(f"{source}, {error}") from None
+
+
+def _changes(new: Setup, old: Setup) -> list[str]:
+    """What a run may not be resumed with."""
+    changed = [key for key, value in new if value != getattr(old, key) and key not in _MAY_CHANGE]
+    names = {"card": "policy", "digest": "policy code", "weights": "weights"}
+    for key, name in names.items():
+        ours, theirs = ([getattr(each, key) for each in one.policies] for one in (new, old))
+        changed += [name] * (ours != theirs)
+    return changed
 
 
 def _check_reset(setup: Setup, blocks: BlockSet) -> None:

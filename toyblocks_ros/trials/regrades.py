@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,7 +10,9 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, suggest
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.trials import jsonl
-from toyblocks_ros.trials.run import Run
+
+if TYPE_CHECKING:
+    from toyblocks_ros.trials.run import Run
 
 Grade = Literal["success", "failure"]
 
@@ -25,11 +27,11 @@ class Regrade(BaseModel):
     reason: str
 
 
-def read(run: Run) -> list[Regrade]:
+def read(run: "Run") -> list[Regrade]:
     return jsonl.read(run.folder / _FILE, Regrade)
 
 
-def graded(run: Run) -> list[Verdict]:
+def graded(run: "Run") -> list[Verdict]:
     return applied(run.folder, run.verdicts())
 
 
@@ -45,12 +47,12 @@ def applied(folder: Path, verdicts: list[Verdict]) -> list[Verdict]:
     return [verdict.model_copy(update=changes.get(verdict.log)) for verdict in verdicts]
 
 
-def queue(run: Run) -> list[Verdict]:
+def queue(run: "Run") -> list[Verdict]:
     """The trials that wait for a person."""
     return [each for each in graded(run) if each.outcome == "unsure" and not each.rehearsal]
 
 
-def append(run: Run, trial: str, outcome: Grade, reason: str) -> Regrade:
+def append(run: "Run", trial: str, outcome: Grade, reason: str) -> Regrade:
     verdicts = {verdict.id: verdict for verdict in run.verdicts()}
     if (verdict := verdicts.get(name := Path(trial).stem)) is None:
         raise InputError(f"{run.folder} has no trial '{name}'. {suggest(name, verdicts)}")

@@ -19,7 +19,8 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.trials import jsonl
+from toyblocks_ros.trials import jsonl, regrades
+from toyblocks_ros.trials.duel import duel
 from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
 from toyblocks_ros.trials.setup import Setup, Trial
 from toyblocks_ros.world.blocks import BlockSet
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
 
 LANDMARKS = "landmarks.json"
-_LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)_try\d+\.mcap")
+_LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)(?:_slot(\d+))?_try\d+\.mcap")
 
 
 class Run:
@@ -49,7 +50,8 @@ class Run:
                 f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
             ) from None
         self.rig, self.calibration = self.setup.rig, self.setup.calibration
-        self.sees_truth, self.dry_run = self.setup.policy.sees_truth, self.setup.dry_run
+        self.sees_truth = any(each.card.sees_truth for each in self.setup.policies)
+        self.dry_run = self.setup.dry_run
 
     @classmethod
     def create(cls, folder: Path, setup: Setup, packed_blocks: bytes) -> "Run":
@@ -71,10 +73,23 @@ class Run:
     @property
     def other_blocks(self) -> str:
         """Says so if the policy learned from another block set than this run's."""
-        trained, used = self.setup.policy.trained_on, self.blocks.file.name
-        if trained is None or trained.casefold() == used.casefold():
-            return ""
-        return f"The policy was trained on the block set '{trained}', and this is '{used}'."
+        used = self.blocks.file.name
+        for each in self.setup.policies:
+            if (trained := each.card.trained_on) and trained.casefold() != used.casefold():
+                who = f"'{each.name}'" if self.setup.blind else "The policy"
+                return f"{who} was trained on the block set '{trained}', and this is '{used}'."
+        return ""
+
+    @property
+    def console(self) -> bool:
+        """Whether this start of the run has one. The nodes learn it from the folder."""
+        return (self.folder / ".console").exists()
+
+    @console.setter
+    def console(self, wanted: bool) -> None:
+        (self.folder / ".console").unlink(missing_ok=True)
+        if wanted:
+            (self.folder / ".console").touch()
 
     def envelope(self) -> "Envelope":
         from toyblocks_ros.robot.envelope import (
@@ -119,11 +134,9 @@ class Run:
 
     def begin(self, trial: Trial) -> tuple[str, LogWriter]:
         """A new log for a trial, and its name. The log of an earlier try is kept."""
-        names = (
-            f"scene{trial.scene:02}_repeat{trial.repeat}_try{number}.mcap" for number in count(1)
-        )
+        names = (f"{trial.name}_try{number}.mcap" for number in count(1))
         name = next(name for name in names if not (self.folder / name).exists())
-        alone = self.setup.model_copy(
+        alone = self.setup.only(self.setup.policy_of(trial)).model_copy(
             update={"scenes": {trial.scene: self.setup.scenes[trial.scene]}}
         )
         attachments = {
@@ -152,10 +165,17 @@ class Run:
                     close_cut_log(self.folder / verdict.log)
 
     def pending(self) -> list[Trial]:
-        finished = {
-            (verdict.scene, verdict.repeat) for verdict in self.verdicts() if verdict.finished
-        }
-        return [trial for trial in self.setup.trials if trial not in finished]
+        verdicts = self.verdicts()
+        finished = {(each.scene, each.repeat, each.slot) for each in verdicts if each.finished}
+        left = [trial for trial in self.setup.trials if trial not in finished]
+        return [] if self.decided else left
+
+    @property
+    def decided(self) -> bool:
+        """Whether a run that is to stop then has shown which of its policies is the better."""
+        if not self.setup.until_decided:
+            return False
+        return duel(self.setup, regrades.applied(self.folder, self.listed())).leader is not None
 
     def listed(self) -> list[Verdict]:
         """The lines of `trials.jsonl`. For a torn one, its log stands in."""
@@ -170,7 +190,7 @@ class Run:
                     Verdict(
                         id=path.stem,
                         stamp=0,
-                        **self.setup.names(Trial(*map(int, match.groups()))),
+                        **self.setup.names(Trial(*map(int, match.groups("0")))),
                         log=path.name,
                         outcome="interrupted",
                         cause="interrupted",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from toyblocks_ros import __version__, files
@@ -32,12 +33,28 @@ def code_version() -> str:
 SLOW = 0.25  # The share of full speed for a first motion.
 REHEARSAL = 0  # The `repeat` of the slow trial that a new rig begins with.
 
+IMPROVISED = 900_000  # Scenes that the console adds are numbered from here.
+
 Reset = Literal["robot", "operator"]
 
 
 class Trial(NamedTuple):
     scene: int
     repeat: int
+    slot: int = 0  # In a comparison, its place among the trials of that scene and repeat.
+
+    @property
+    def name(self) -> str:
+        return f"scene{self.scene:02}_repeat{self.repeat}" + f"_slot{self.slot}" * bool(self.slot)
+
+
+class Entrant(BaseModel):
+    """A policy of a run."""
+
+    name: str
+    card: Card
+    digest: str
+    weights: dict[str, str]
 
 
 class Setup(BaseModel):
@@ -49,9 +66,9 @@ class Setup(BaseModel):
     calibration: Calibration
     earlier_calibrations: list[Calibration] = []
     front_camera: Intrinsics
-    policy: Card
-    policy_digest: str
-    weights_digest: dict[str, str]
+    policies: list[Entrant] = Field(min_length=1)
+    order_seed: int = 0
+    until_decided: bool = False
     blocks_digest: str
     seed: int
     repeats: int
@@ -62,6 +79,24 @@ class Setup(BaseModel):
     scenes: dict[int, Scene]
 
     @property
+    def policy(self) -> Card:
+        """The first, which in a log is the only one."""
+        return self.policies[0].card
+
+    @property
+    def blind(self) -> bool:
+        return len(self.policies) > 1
+
+    def policy_of(self, trial: Trial) -> int:
+        if trial.repeat == REHEARSAL:
+            return trial.slot
+        rng = np.random.default_rng([self.order_seed, trial.scene, trial.repeat])
+        return int(rng.permutation(len(self.policies))[trial.slot])
+
+    def only(self, policy: int) -> "Setup":
+        return self.model_copy(update={"policies": [self.policies[policy]], "until_decided": False})
+
+    @property
     def needs_operator(self) -> bool:
         return self.rig.kind == "real" or self.judge == "operator"
 
@@ -70,14 +105,18 @@ class Setup(BaseModel):
 
     def is_rehearsal(self, trial: Trial) -> bool:
         """A slowed policy is another policy, so such a trial is never counted with the rest."""
-        return self.dry_run or self.speed_of(trial) < 1
+        return self.dry_run or self.speed_of(trial) < 1 or trial.scene >= IMPROVISED
 
     @cached_property
     def trials(self) -> list[Trial]:
         repeats = range(1, self.repeats + 1)
-        if self.reset == "robot":
-            return [Trial(scene, repeat) for scene in tour(self.scenes) for repeat in repeats]
-        return [Trial(scene, repeat) for repeat in repeats for scene in self.scenes]
+        rounds = [(scene, repeat) for repeat in repeats for scene in self.scenes]
+        if self.until_decided:  # The test takes each scene to be drawn at random.
+            rng, scenes = np.random.default_rng(self.order_seed), list(self.scenes)
+            rounds = [(int(s), repeat) for repeat in repeats for s in rng.permutation(scenes)]
+        elif self.reset == "robot":
+            rounds = [(scene, repeat) for scene in tour(self.scenes) for repeat in repeats]
+        return [Trial(*each, slot) for each in rounds for slot in range(len(self.policies))]
 
     def area(self, edge: float) -> WorkArea:
         area = work_area(self.rig, self.calibration, edge, self.front_camera)
@@ -85,10 +124,13 @@ class Setup(BaseModel):
 
     def names(self, trial: Trial) -> dict[str, Any]:
         """What a verdict says of which trial it is."""
-        scene = self.scenes[trial.scene]
-        skill = scene.task.skill if scene.task else None
-        about = {"word": scene.title, "skill": skill, "rehearsal": self.is_rehearsal(trial)}
-        return trial._asdict() | about
+        scene = self.scenes.get(trial.scene)
+        return trial._asdict() | {
+            "policy": self.policy_of(trial),
+            "word": scene.title if scene else "",
+            "skill": scene.task.skill if scene and scene.task else None,
+            "rehearsal": self.is_rehearsal(trial),
+        }
 
     def policy_server(self, blocks: BlockSet, models: Models) -> "PolicyServer":
         from toyblocks_ros.policies.server import PolicyServer

@@ -1,17 +1,20 @@
 """Getting a scene onto the table: by the twin's stage, by a person, or by the robot."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import BlockPose, LayOut
+from toyblocks_ros.graph.ticking import alongside
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.mover import Mover
+from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.trials.itinerary import inventory, labels_of
 from toyblocks_ros.trials.layout_check import KEY, corrections, in_words
 from toyblocks_ros.trials.lease import Leaseholder
-from toyblocks_ros.trials.operator import ENTER, Terminal
+from toyblocks_ros.trials.operator import ENTER, Operator
 from toyblocks_ros.trials.reset import Resetter, Stuck
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Trial
@@ -19,6 +22,7 @@ from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.orientations import showing
 from toyblocks_ros.world.table import DEPOT
 
+_BETWEEN_LOOKS = 0.3
 GO = "Stand clear, then press Enter. Any key stops the arm."
 
 
@@ -26,7 +30,7 @@ class Stagehand:
     """`calls` counts the times that the robot has needed a person."""
 
     def __init__(
-        self, run: Run, cell: Cell, mover: Mover, lease: Leaseholder, operator: Terminal | None
+        self, run: Run, cell: Cell, mover: Mover, lease: Leaseholder, operator: Operator | None
     ) -> None:
         self._run, self._cell, self._mover = run, cell, mover
         self._lease, self._operator = lease, operator
@@ -45,11 +49,11 @@ class Stagehand:
                 Cube(real.centre(x, y), showing("front")[None], label)
                 for label, (x, y) in zip(spare.elements(), DEPOT, strict=False)
             ]
-        poses, seed = [BlockPose.of(cube) for cube in cubes], [run.setup.seed, *trial]
+        poses, seed = [BlockPose.of(cube) for cube in cubes], [run.setup.seed, *trial[:2]]
         cell.outbox.put(topics.LAY_OUT, LayOut(id=name, stamp=cell.now, seed=seed, blocks=poses))
         await cell.reply(topics.TRUTH, lambda truth: truth.id == name)
 
-    async def by_operator(self, trial: Trial, operator: Terminal) -> None:
+    async def by_operator(self, trial: Trial, operator: Operator) -> None:
         """The camera names each block that is out of place, unless it is not to judge either."""
         run, scene = self._run, self._run.setup.scenes[trial.scene]
         heading = f"Lay out {scene.title}. {KEY}"
@@ -63,10 +67,21 @@ class Stagehand:
             self._eyes.reset(goals)
             return list(corrections(scene, goals, await self._lease.watched(self._eyes.look())))
 
-        await operator.ask("\n".join([heading, *(await left() or ["  It stands already."]), GO]))
+        async def ask(text: list[str], keys: str = ENTER) -> str:
+            asking = operator.ask("\n".join(text), keys)
+            return await (alongside(asking, keep_looking()) if run.console else asking)
+
+        async def keep_looking() -> None:
+            """For the console's ghost."""
+            with suppress(RigFault):  # The next look that counts will meet it too.
+                while True:
+                    await left()
+                    await self._cell.sleep(_BETWEEN_LOOKS)
+
+        await ask([heading, *(await left() or ["  It stands already."]), GO])
         while lines := await left():
             text = ["The camera finds these still to move.", *lines, f"{GO} G: go on as it is."]
-            if await operator.ask("\n".join(text), keys=f"{ENTER}g") == "g":
+            if await ask(text, keys=f"{ENTER}g") == "g":
                 return
 
     async def by_robot(self, trial: Trial, trouble: str = "") -> None:

@@ -9,7 +9,7 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import DISARMED, RigFault
 from toyblocks_ros.trials.errand import go_home
 from toyblocks_ros.trials.lease import Leaseholder
-from toyblocks_ros.trials.operator import Terminal
+from toyblocks_ros.trials.operator import Operator
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import SLOW, Trial
 from toyblocks_ros.trials.stagehand import GO, Stagehand
@@ -19,16 +19,17 @@ _RESETS = 3  # That a fault cuts short, before a person is called.
 
 
 class Steward(Leaseholder):
-    def __init__(self, cell: Cell, mover: Mover, run: Run, terminal: Terminal | None) -> None:
-        super().__init__(cell, terminal if run.rig.kind == "real" else None)
+    def __init__(self, cell: Cell, mover: Mover, run: Run, operator: Operator | None) -> None:
+        self._beside = operator if run.rig.kind == "real" else None
+        super().__init__(cell, operator if run.console else self._beside)
         self._mover, self._setup = mover, run.setup
-        self.stagehand = Stagehand(run, cell, mover, self, self._operator)
+        self.stagehand = Stagehand(run, cell, mover, self, self._beside)
 
-    async def ready(self, trial: Trial) -> None:
-        """Leave the rig armed, the arm at home, and the scene laid unless a stage does that."""
+    async def ready(self, trial: Trial | None) -> None:
+        """Leave the rig armed, the arm at home, and any scene laid unless a stage does that."""
         for tries in count(1):
             try:
-                if self._setup.reset == "robot":
+                if trial and self._setup.reset == "robot":
                     await self._reset(trial, tries)
                 else:
                     await self._prepare(trial, tries)
@@ -38,15 +39,15 @@ class Steward(Leaseholder):
                 return
             await self.pause_after(tries)
 
-    async def _prepare(self, trial: Trial, tries: int) -> None:
+    async def _prepare(self, trial: Trial | None, tries: int) -> None:
         setup = self._setup
         just_armed = await self.arm(_THEN, again=tries > 1)
         if setup.dry_run and not just_armed:
             await self.request("recover")
-        if setup.rig.kind != "twin" and not setup.dry_run:
+        if (setup.rig.kind != "twin" or not trial) and not setup.dry_run:
             await self._go_home(just_armed)
-        if self._operator and self.fault is None:
-            await self.stagehand.by_operator(trial, self._operator)
+        if trial and self._beside and self.fault is None:
+            await self.stagehand.by_operator(trial, self._beside)
 
     async def _reset(self, trial: Trial, tries: int) -> None:
         """Whatever would keep a real rig waiting for a person counts as a call on any rig."""

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.robot.faults import LIMITS
 from toyblocks_ros.trials import regrades
+from toyblocks_ros.trials.duel import duel
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.statistics import rate_interval
 from toyblocks_ros.world.tasks import SKILLS
@@ -23,6 +24,7 @@ class Summary(BaseModel):
     """`trials` counts successes and failures. The other outcomes stand beside it.
 
     `guard_altered` is the share of the policy's commands in those trials that the guard changed.
+    A comparison names its `policies` once it is over, and the `better` if it ran until decided.
     """
 
     run: str
@@ -37,6 +39,8 @@ class Summary(BaseModel):
     interval_with_unsure: tuple[float, float]
     regraded: int
     skills: dict[str, Rate]
+    policies: dict[str, Rate]
+    better: str | None
     calls: int
     other_blocks: str
     rehearsals: int
@@ -47,6 +51,16 @@ class Summary(BaseModel):
     truth_trials: int
     truth_successes: int
     judge_agreement: float | None
+
+
+def rate_of(verdicts: list[Verdict]) -> Rate:
+    graded = [each for each in verdicts if each.success is not None]
+    return Rate(
+        trials=len(graded),
+        successes=sum(each.outcome == "success" for each in graded),
+        interval=_interval(graded),
+        unsure=sum(each.outcome == "unsure" for each in verdicts),
+    )
 
 
 def _interval(verdicts: list[Verdict]) -> tuple[float, float]:
@@ -66,7 +80,10 @@ def summarise(run: Run) -> Summary:
     judged = [each for each in run.verdicts() if each.success is not None and not each.rehearsal]
     agreed = [verdict.success == verdict.truth for verdict in judged if verdict.truth is not None]
     unsure = [verdict for verdict in verdicts if verdict.outcome == "unsure"]
-    by_skill = {skill: [each for each in graded if each.skill == skill] for skill in SKILLS}
+    by_skill = {skill: [each for each in verdicts if each.skill == skill] for skill in SKILLS}
+    setup, pending = run.setup, len(run.pending())
+    names = [each.name for each in setup.policies] if setup.blind and not pending else []
+    leader = duel(setup, everything).leader if setup.until_decided else None
     commands = sum(verdict.commands for verdict in graded)
     altered = sum(n for each in graded for why, n in each.interventions.items() if why in LIMITS)
     return Summary(
@@ -83,21 +100,17 @@ def summarise(run: Run) -> Summary:
         ),
         interval_with_unsure=_interval(graded + unsure),
         regraded=len({regrade.log for regrade in regrades.read(run)}),
-        skills={
-            skill: Rate(
-                trials=len(ours),
-                successes=sum(each.outcome == "success" for each in ours),
-                interval=_interval(ours),
-                unsure=sum(each.skill == skill for each in unsure),
-            )
-            for skill, ours in by_skill.items()
-            if any(each.skill == skill for each in verdicts)
+        skills={skill: rate_of(ours) for skill, ours in by_skill.items() if ours},
+        policies={
+            name: rate_of([each for each in verdicts if each.policy == index])
+            for index, name in enumerate(names)
         },
+        better=None if leader is None else names[leader],
         calls=sum(verdict.calls for verdict in everything),
         other_blocks=run.other_blocks,
         rehearsals=len(everything) - len(verdicts),
         interrupted=outcomes["interrupted"],
-        pending=len(run.pending()),
+        pending=pending,
         causes=Counter(str(verdict.cause) for verdict in graded if not verdict.success),
         guard_altered=altered / commands if commands else None,
         truth_trials=len(audited),

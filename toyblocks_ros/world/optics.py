@@ -62,6 +62,11 @@ class View:
         ray = self.rays(pixel)
         return self.origin + ray * (height - self.origin[2]) / ray[2]
 
+    def miss(self, pixel: Array, point: Array) -> float:
+        """How far a point is from the ray through a pixel."""
+        ray = self.rays(pixel)
+        return float(np.linalg.norm(np.cross(point - self.origin, ray)) / np.linalg.norm(ray))
+
     def contains(self, points: Array, margin: float = 0.0) -> Array:
         """Which points are in the image, clear of its border by `margin` of its width."""
         size = np.array([self.intrinsics.width, self.intrinsics.height])

@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +18,7 @@ from toyblocks_ros.world.generate import TIME_LIMITS
 from toyblocks_ros.world.layout import Cube, above
 from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, angles_between
 from toyblocks_ros.world.scenes import Scene, SceneFile
+from toyblocks_ros.world.table import WorkArea
 
 _ON = re.compile(r"\(\s*on\s+(block_\w+)\s+(block_\w+)\s*\)", re.IGNORECASE)
 _NAME = re.compile(r"block_(.+?)(?:(?<=[a-z]{3})\d+)?(?:_\d+)?$", re.IGNORECASE)
@@ -72,7 +75,7 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
         for name, pose in poses.items()
         if _NAME.fullmatch(name)
     ]
-    stacks = placements(cubes, blocks.edge)
+    stacks = _placements(cubes, blocks.edge)
     word = entry.word or _word(entry.pddl_goal, blocks)
     ours = [
         each
@@ -87,7 +90,30 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
     return {"word": word, "time_limit": limit, "blocks": stacks}
 
 
-def placements(cubes: list[Cube], edge: float) -> list[dict[str, Any]]:
+def as_measured(goal: dict[str, Any], cubes: list[Cube], blocks: BlockSet, area: WorkArea) -> Scene:
+    """A scene with that goal. Blocks that were found to overlap are eased apart."""
+    if not cubes:
+        raise InputError("the camera reads no block. Put some on the table.")
+    middle = np.mean([cube.position for cube in cubes], axis=0)
+
+    def eased(share: float) -> Scene:
+        moved = [
+            replace(c, position=c.position + (c.position - middle) * (share, share, 0))
+            for c in cubes
+        ]
+        scene = files.validate(
+            goal | {"blocks": _placements(moved, blocks.edge)}, Scene, "the scene"
+        )
+        scene.lay_out(blocks, area)
+        return scene
+
+    for share in (0, 0.01, 0.02):
+        with suppress(InputError):
+            return eased(share)
+    return eased(0.04)
+
+
+def _placements(cubes: list[Cube], edge: float) -> list[dict[str, Any]]:
     """A scene's `blocks` for these cubes. Each stack stands straight over its lowest."""
     stacks: list[dict[str, Any]] = []
     for base in cubes:

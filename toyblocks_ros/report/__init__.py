@@ -1,0 +1,1 @@
+"""Results to publish: rates, comparisons, and the page and tables that show them."""

@@ -1,0 +1,111 @@
+"""Comparing two rates, and joining simulated trials to real ones."""
+
+from collections.abc import Sequence
+from math import ceil, copysign, inf, log, sqrt
+from statistics import NormalDist, correlation, fmean, pstdev
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import bdtr
+
+from toyblocks_ros.trials.statistics import ALPHA, Estimate, wilson
+
+Finding = Literal["equivalent", "different", "undecided"]
+
+_MOST = 1_000_000
+
+
+def newcombe(
+    first: Estimate, second: Estimate, level: float = 1 - ALPHA, related: float = 0.0
+) -> tuple[float, float]:
+    """An interval for the first rate less the second. `related` is their correlation by scene."""
+    (low, high), (other_low, other_high) = (wilson(*each, level) for each in (first, second))
+
+    def reach(one: float, other: float) -> float:
+        return sqrt(max(one**2 + other**2 - 2 * related * one * other, 0))
+
+    gap = first.rate - second.rate
+    return (
+        gap - reach(first.rate - low, other_high - second.rate),
+        gap + reach(high - first.rate, second.rate - other_low),
+    )
+
+
+def pearson(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """Undefined where either is constant."""
+    varied = len(first) > 1 and pstdev(first) and pstdev(second)
+    return correlation(first, second) if varied else None
+
+
+def relatedness(first: Sequence[float], second: Sequence[float]) -> float:
+    """Their correlation, drawn towards 0 so that few scenes in full agreement prove little."""
+    found = pearson(first, second) or 0.0
+    return copysign(max(abs(found) - 2 / len(first), 0), found)
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The exact two-sided p-value."""
+    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+
+
+def bradley_terry(only_first: int, only_second: int) -> float | None:
+    """The log odds that the first is preferred. Undefined until each has been."""
+    return log(only_first / only_second) if only_first and only_second else None
+
+
+def finding(first: Estimate, second: Estimate, margin: float, related: float = 0.0) -> Finding:
+    """Equivalence is two one-sided tests, and so takes the 90% interval."""
+    low, high = newcombe(first, second, 1 - 2 * ALPHA, related)
+    if -margin < low and high < margin:
+        return "equivalent"
+    low, high = newcombe(first, second, related=related)
+    return "undecided" if low <= 0 <= high else "different"
+
+
+class Needed(NamedTuple):
+    """Further trials of each side, after which the present rates would be `finding`."""
+
+    first: int
+    second: int
+    finding: Finding
+
+
+def needed(
+    first: Estimate, second: Estimate, margin: float, related: float = 0.0, together: bool = False
+) -> Needed | None:
+    """The fewest for the first side, which is the dear one. The second grows only if it has to,
+    and then in proportion. Both count independent trials, such as one of each new scene."""
+    for alone in (False,) if together else (True, False):
+        for total in np.unique(np.geomspace(first.trials + 1, _MOST, 1500).round()):
+            other = second.trials * (1 if alone else total / first.trials)
+            if alone and total > 5 * max(first.trials, second.trials):
+                break
+            grown = Estimate(first.rate, total), Estimate(second.rate, other)
+            if (found := finding(*grown, margin, related)) != "undecided":
+                return Needed(ceil(total - first.trials), ceil(other - second.trials), found)
+    return None
+
+
+class Powered(NamedTuple):
+    rate: float
+    interval: tuple[float, float]
+    weight: float
+
+
+def prediction_powered(
+    real: Sequence[float], same: Sequence[float], further: Sequence[float]
+) -> Powered:
+    """PPI++, from scenes with `real` and simulated outcomes, and `further` simulated ones."""
+    y, f, s = map(np.asarray, (real, same, further))
+    pooled = np.var(np.concatenate([f, s]), ddof=1) * (1 + len(y) / len(s))
+    weight = float(np.clip(np.cov(y, f, ddof=0)[0, 1] / (pooled or inf), 0, 1))
+    rate = float(y.mean() + weight * (s.mean() - f.mean()))
+    error = sqrt(np.var(y - weight * f) / len(y) + weight**2 * np.var(s) / len(s))
+    half = NormalDist().inv_cdf(1 - ALPHA / 2) * error
+    return Powered(min(max(rate, 0), 1), (max(rate - half, 0), min(rate + half, 1)), weight)
+
+
+def mmrv(real: Sequence[float], simulated: Sequence[float]) -> float:
+    """The mean maximum rank violation."""
+    pairs = list(zip(real, simulated, strict=True))
+    return fmean(max(abs(r - q) * ((s > t) != (r > q)) for q, t in pairs) for r, s in pairs)

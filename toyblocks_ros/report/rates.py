@@ -1,0 +1,140 @@
+"""One group's figures: its rate, how that splits, and all that is not counted in it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from toyblocks_ros.report.groups import Entry, Group, by_scene
+from toyblocks_ros.report.stories import Story
+from toyblocks_ros.trials.statistics import rate_interval, wilson
+
+CELL = 0.05
+
+
+class Rate(BaseModel):
+    trials: int
+    successes: int
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, entries: list[Entry]) -> "Rate":
+        """Whatever is not a success counts as a failure."""
+        scenes = list(by_scene(entries).values())
+        interval = rate_interval(scenes)
+        return cls(trials=len(entries), successes=sum(map(sum, scenes)), interval=interval)
+
+    @classmethod
+    def share(cls, count: int, total: int) -> "Rate | None":
+        return (
+            cls(trials=total, successes=count, interval=wilson(count / total, total))
+            if total
+            else None
+        )
+
+
+class Latency(BaseModel):
+    count: int
+    median_s: float
+    p95_s: float
+
+    @classmethod
+    def of(cls, seconds: Iterable[float]) -> "Latency | None":
+        if not (values := list(seconds)):
+            return None
+        median, most = np.percentile(values, (50, 95))
+        return cls(count=len(values), median_s=median, p95_s=most)
+
+
+class Cell(BaseModel):
+    """The trials in which a block of the goal started in the square with this lowest corner."""
+
+    x: float
+    y: float
+    trials: int
+    failures: int
+
+
+class Figures(Rate):
+    """`worst_case` counts the unsure, faulted and interrupted trials as failures."""
+
+    name: str
+    policy: str
+    world: str
+    simulated: bool
+    source: str
+    scenes: int
+    unsure: int
+    rig_faults: int
+    interrupted: int
+    rehearsals: int
+    regraded: int
+    worst_case: Rate
+    judge_against_truth: Rate | None
+    judge_against_person: Rate | None
+    causes: dict[str, int]
+    by_skill: dict[str, Rate]
+    by_scene: dict[str, Rate]
+    by_blocks: dict[str, Rate]
+    table: list[Cell]
+    latency: dict[str, Latency]
+    lowest_control_hz: float | None
+    notes: list[str]
+
+
+def figures(group: Group, stories: list[Story]) -> Figures:
+    counted = [each for each in group.entries if each.counted]
+    graded = [each for each in counted if each.graded]
+    outcomes = Counter(each.outcome for each in counted)
+    audited = [
+        (each.judged == "success") == each.truth
+        for each in counted
+        if each.truth is not None and each.judged in ("success", "failure")
+    ]
+    ours = [story for story, each in zip(stories, group.entries, strict=True) if each.graded]
+    times = {
+        "trial": Latency.of(each.duration_s for each in graded if each.duration_s is not None),
+        "decision": Latency.of(each for story in ours for each in story.decisions),
+        "chunk": Latency.of(each for story in ours for each in story.chunks),
+    }
+    failures = Counter(each.cause or "not recorded" for each in graded if each.outcome == "failure")
+    return Figures(
+        **dict(Rate.of(graded)),
+        **{name: getattr(group, name) for name in ("name", "policy", "world", "source", "notes")},
+        simulated=not group.real,
+        scenes=len(group.scenes),
+        unsure=outcomes["unsure"],
+        rig_faults=outcomes["rig_fault"],
+        interrupted=outcomes["interrupted"],
+        rehearsals=len(group.entries) - len(counted),
+        regraded=sum(each.reason is not None for each in counted),
+        worst_case=Rate.of(counted),
+        judge_against_truth=Rate.share(sum(audited), len(audited)),
+        judge_against_person=Rate.share(*group.checks),
+        causes=dict(failures.most_common()),
+        by_skill=_split(graded, lambda each: each.skill and (each.skill,)),
+        by_scene=_split(graded, lambda each: each.scene and (each.scene, each.goal)),
+        by_blocks=_split(graded, lambda each: each.blocks and (each.blocks,)),
+        table=_cells(graded),
+        latency={name: each for name, each in times.items() if each},
+        lowest_control_hz=min(
+            (each.control_hz for each in graded if each.control_hz), default=None
+        ),
+    )
+
+
+def _split(entries: list[Entry], key: Callable[[Entry], Any]) -> dict[str, Rate]:
+    parts = defaultdict(list)
+    for each in filter(key, entries):
+        parts[key(each)].append(each)
+    return {" ".join(map(str, name)): Rate.of(parts[name]) for name in sorted(parts)}
+
+
+def _cells(entries: list[Entry]) -> list[Cell]:
+    cells: dict[tuple[float, float], list[bool]] = defaultdict(list)
+    for each in entries:
+        for x, y in {(x // CELL, y // CELL) for x, y in each.places}:
+            cells[round(x * CELL, 2), round(y * CELL, 2)].append(each.outcome == "failure")
+    return [Cell(x=x, y=y, trials=len(f), failures=sum(f)) for (x, y), f in sorted(cells.items())]
