@@ -100,9 +100,8 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
             page.wait_for_timeout(10)
 
     put("askew", [replace(goals[0], position=goals[0].position + (0.06, 0, 0)), *goals[1:]])
-    run = terminal(
-        "spell", "--rig", "emulator.yaml", "--scenes", scenes, "--console", "--out", "run"
-    )
+    options = ["--rig", "emulator.yaml", "--scenes", scenes, "--reset", "operator", "--out", "run"]
+    run = terminal("spell", *options, "--console")
     page.goto(url := address(run))
     with connect(
         url.replace("http", "ws").replace("/?", "/socket?"), proxy=None
@@ -120,6 +119,8 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
         pressed = emulator.now()
         page.keyboard.press("Space")
         answer(page, "Stopped (operator_stop)", "a")
+        answer(page, "Take hold of any block", "Enter")
+        answer(page, "send the arm home", "Enter")
 
         page.locator("#question", has_text="Lay out UP").wait_for()
         page.keyboard.press("Enter")
@@ -128,7 +129,8 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
         run.expect("the console's page was lost")
     page.goto(url)
     page.locator("#rows tr", has_text="scene01").click()
-    page.wait_for_function("document.getElementById('evidence').naturalWidth == 960")
+    page.locator("#grading").wait_for()
+    assert page.locator("#evidence").evaluate("i => i.decode().then(() => i.naturalWidth)") == 960
     page.fill("#reason", MARKUP)
     picture(page, "regrade")
     page.get_by_role("button", name="Success").click()

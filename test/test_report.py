@@ -74,7 +74,9 @@ def test_a_report_counts_in_the_open_and_keeps_text_as_text(finished_run, tmp_pa
     page.select_option("#outcome", "regraded")
     assert f"regraded from success: {HOSTILE}" in page.locator("article").inner_text()
     assert page.locator("article summary").inner_text() == "pick → place → done"
-    page.wait_for_function("document.querySelector('article img').naturalWidth == 6 * 192")
+    assert (
+        page.locator("article img").evaluate("i => i.decode().then(() => i.naturalWidth)") == 1152
+    )
     assert [url for url in fetched if not url.startswith("data:")] == [page.url]
 
 

@@ -11,6 +11,8 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.desk import Desk
 from toyblocks_ros.trials.layout_check import in_place
 from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import IMPROVISED
+from toyblocks_ros.world.drills import NUMBERS
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.orientations import FACE_AXES, FACES
 from toyblocks_ros.world.table import CORNERS
@@ -32,25 +34,31 @@ def live_state(run: Run, desk: Desk) -> dict[str, Any]:
         "paused": desk.paused,
         "taking_wishes": desk.taking_wishes,
         "state": "Moving" if lease else "Not armed" if fault else "Still",
-        "goal": trial and f"Scene {trial.scene}: {run.setup.scenes[trial.scene].title}",
+        "goal": trial and _title(run, trial.scene),
         "step": acting and step.instruction,
         "reason": acting and not run.setup.blind and step.reason,
         "point": acting and step.pixel and np.divide(step.pixel, size).tolist(),
-        "ghost": [_ghost(run, goal, belief.cubes if belief else []) for goal in desk.ghost],
+        "ghost": [_ghost(run, goal, belief and belief.cubes) for goal in desk.ghost],
         "health": _health(run, desk),
     }
 
 
-def _ghost(run: Run, goal: Cube, cubes: list[Cube]) -> dict[str, Any]:
+def _title(run: Run, scene: int) -> str:
+    name = "Trying" if scene >= IMPROVISED else f"Scene {scene % NUMBERS}"
+    return f"{name}: {run.setup.scenes[scene].title}"
+
+
+def _ghost(run: Run, goal: Cube, cubes: list[Cube] | None) -> dict[str, Any]:
     view, rotation = run.area.front, goal.rotations[0]
     size = view.intrinsics.width, view.intrinsics.height
     corners = view.project(goal.position + run.area.edge * CORNERS @ rotation.T) / size
     face = FACES[int(np.argmax(FACE_AXES[:, 0] @ rotation[0]))]
+    placed = None if cubes is None else in_place(goal, cubes)
     return {
         "label": (goal.label or "") + f" ({face})" * (face != "front"),
         "outline": cv2.convexHull(corners.astype(np.float32))[:, 0].tolist(),
         "centre": corners.mean(axis=0).tolist(),
-        "state": {True: "placed", False: "missing", None: "hidden"}[in_place(goal, cubes)],
+        "state": {True: "placed", False: "missing", None: "hidden"}[placed],
     }
 
 
@@ -72,6 +80,6 @@ def _health(run: Run, desk: Desk) -> list[tuple[str, str, bool]]:
             (f"{name.title()} camera", *stream(camera.video, 1 / run.rig.video_hz))
             for name, camera in topics.CAMERA.items()
         ),
-        ("Guard", f"{altered} commands altered", True),
+        ("Guard", f"{altered} altered", True),
         ("Disk", f"{free:.0f} GB free", free > _LOW_DISK),
     ]

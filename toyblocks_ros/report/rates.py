@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from toyblocks_ros.report.groups import Entry, Group, by_scene
 from toyblocks_ros.report.stories import Story
 from toyblocks_ros.trials.statistics import rate_interval, wilson
+from toyblocks_ros.world.drills import NUMBERS
 
 CELL = 0.05
 
@@ -115,7 +116,7 @@ def figures(group: Group, stories: list[Story]) -> Figures:
         judge_against_person=Rate.share(*group.checks),
         causes=dict(failures.most_common()),
         by_skill=_split(graded, lambda each: each.skill and (each.skill,)),
-        by_scene=_split(graded, lambda each: each.scene and (each.scene, each.goal)),
+        by_scene=_split(graded, lambda each: each.scene and (each.scene % NUMBERS, each.goal)),
         by_blocks=_split(graded, lambda each: each.blocks and (each.blocks,)),
         table=_cells(graded),
         latency={name: each for name, each in times.items() if each},

@@ -16,8 +16,8 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.log import read_log
 
 FRAMES, _SIZE = 6, (192, 108)
-_FRONT = topics.CAMERA["front"]
-_WANTED = (_FRONT.video, _FRONT.colour, topics.STEP, topics.CHUNK, topics.FROM_POLICY.capture)
+_FRONT, _OWN = topics.CAMERA["front"], topics.FROM_POLICY
+_WANTED = (_FRONT.video, _FRONT.colour, topics.STEP, topics.CHUNK, _OWN.capture, _OWN.trajectory)
 
 
 class Story(NamedTuple):
@@ -47,7 +47,7 @@ def read_story(log: Path | None) -> Story:
             elif topic is topics.CHUNK:
                 chunks += [(message.stamp - message.observed) / fr3.SECOND]
             else:
-                asked = message.stamp if message.depth else None
+                asked = message.stamp if topic is _OWN.capture and message.depth else None
     film = _strip(frames[_FRONT.video] or frames[_FRONT.colour])
     return Story(film, tuple(steps), tuple(decisions), tuple(filter(None, chunks)))
 

@@ -130,8 +130,11 @@ class TrialLogger:
         while desk := self._desk:
             await self._pause(desk, trial)
             with suppress(Paused), desk.laying_out(trial):
-                return await self._steward.ready(trial)
-        return await self._steward.ready(trial)
+                await self._steward.ready(trial)
+            if not desk.paused:
+                return
+            await self._steward.request("stop")
+        await self._steward.ready(trial)
 
     async def _rehearse(self, trial: Trial) -> None:
         """Until the policy has moved the arm through a slow trial with nothing stopping it."""
