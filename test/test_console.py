@@ -130,7 +130,7 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
     page.goto(url)
     page.locator("#rows tr", has_text="scene01").click()
     page.locator("#grading").wait_for()
-    assert page.locator("#evidence").evaluate("i => i.decode().then(() => i.naturalWidth)") == 960
+    assert page.locator("#evidence").evaluate("i => i.decode().then(() => i.naturalWidth)") == 1920
     page.fill("#reason", MARKUP)
     picture(page, "regrade")
     page.get_by_role("button", name="Success").click()

@@ -26,7 +26,7 @@ def live_state(run: Run, desk: Desk) -> dict[str, Any]:
     status, step = latest.get(topics.CONTROL_STATUS), latest.get(topics.STEP)
     belief, size = latest.get(topics.FROM_LOGGER.blocks), (lens.width, lens.height)
     fault, lease = (status.fault, status.lease) if status else (None, None)
-    acting = step and step.id == lease
+    step = step if step and step.id == lease else None
     return {
         "question": desk.question and desk.question._asdict(),
         "notice": desk.notice,
@@ -35,9 +35,9 @@ def live_state(run: Run, desk: Desk) -> dict[str, Any]:
         "taking_wishes": desk.taking_wishes,
         "state": "Moving" if lease else "Not armed" if fault else "Still",
         "goal": trial and _title(run, trial.scene),
-        "step": acting and step.instruction,
-        "reason": acting and not run.setup.blind and step.reason,
-        "point": acting and step.pixel and np.divide(step.pixel, size).tolist(),
+        "step": step and step.instruction,
+        "reason": step and not run.setup.blind and step.reason,
+        "point": step and step.pixel and np.divide(step.pixel, size).tolist(),
         "ghost": [_ghost(run, goal, belief and belief.cubes) for goal in desk.ghost],
         "health": _health(run, desk),
     }
@@ -75,7 +75,7 @@ def _health(run: Run, desk: Desk) -> list[tuple[str, str, bool]]:
     free = shutil.disk_usage(run.folder).free / 1e9
     fault, altered = (status.fault, sum(status.interventions.values())) if status else (None, 0)
     return [
-        ("Arm", *((fault.detail, False) if fault else stream(topics.JOINT_STATES, fr3.DT))),
+        ("Arm", fault.detail, False) if fault else ("Arm", *stream(topics.JOINT_STATES, fr3.DT)),
         *(
             (f"{name.title()} camera", *stream(camera.video, 1 / run.rig.video_hz))
             for name, camera in topics.CAMERA.items()

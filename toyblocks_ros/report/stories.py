@@ -32,7 +32,7 @@ class Story(NamedTuple):
 def read_story(log: Path | None) -> Story:
     """As much as there is of it. A log that is gone or damaged changes no count."""
     frames: dict[object, list[bytes]] = {_FRONT.video: [], _FRONT.colour: []}
-    steps, decisions, chunks = [], [], []
+    steps, decisions, chunks = [], list[float](), []
     first = asked = None
     with suppress(OSError, ToyblocksError, ValueError):
         for topic, message in read_log(log, _WANTED) if log else ():
@@ -57,6 +57,6 @@ def _strip(frames: list[bytes]) -> str:
         return ""
     chosen = np.unique(np.linspace(0, len(frames) - 1, FRAMES).round().astype(int))
     small = (simplejpeg.decode_jpeg(frames[index], min_width=_SIZE[0]) for index in chosen)
-    strip = np.hstack([Image.fromarray(image).resize(_SIZE) for image in small])
+    strip = np.hstack([np.asarray(Image.fromarray(image).resize(_SIZE)) for image in small])
     Image.fromarray(strip).save(file := io.BytesIO(), "WEBP", quality=50, method=2)
     return b64encode(file.getvalue()).decode()

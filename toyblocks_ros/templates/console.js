@@ -105,7 +105,7 @@ function wish() {
   (clicks = []), (skill = null);
 }
 
-$("stop").onpointerdown = () => send("stop");
+$("stop").onpointerdown = $("stop").onclick = () => send("stop");
 $("pause").onclick = () => send("pause");
 $("sample").onclick = () => send("sample");
 $("close").onclick = () => showPicture(null);

@@ -1,16 +1,20 @@
-"""One picture of a trial for a person to grade: its start, its end and the last closer look."""
+"""One picture of a trial for a person to grade: its end, its start and the last closer look."""
 
 import io
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.messages import Jpeg
 from toyblocks_ros.graph.verdict import Verdict
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.log import read_log
 
 _FRONT, _WRIST = (topics.CAMERA[name].colour for name in ("front", "wrist"))
-_WIDTH = 960
+_VIDEO = topics.CAMERA["front"].video
+_WIDTH, _HEIGHT = 960, 540
+_STALE = fr3.SECOND
 
 
 def draw_evidence(folder: Path, verdict: Verdict) -> Path:
@@ -21,27 +25,29 @@ def draw_evidence(folder: Path, verdict: Verdict) -> Path:
 
 def evidence(folder: Path, verdict: Verdict) -> bytes:
     """A JPEG, which tells nothing of the verdict."""
-    frames: dict[str, bytes] = {}
-    for topic, message in read_log(folder / verdict.log, [_FRONT, _WRIST]):
-        later = "At the end" if "At the start" in frames else "At the start"
-        frames[later if topic is _FRONT else "The wrist camera's last view"] = message.data
-    images = {name: Image.open(io.BytesIO(frames[name])) for name in sorted(frames, key=_order)}
-    heights = [_WIDTH * image.height // image.width for image in images.values()]
-    sheet, top = Image.new("RGB", (_WIDTH, max(sum(heights), 1))), 0
-    for (name, image), height in zip(images.items(), heights, strict=True):
-        sheet.paste(image.resize((_WIDTH, height)), (0, top))
+    logged: dict[object, list[Jpeg]] = {_FRONT: [], _VIDEO: [], _WRIST: []}
+    for topic, message in read_log(folder / verdict.log, [_FRONT, _VIDEO, _WRIST]):
+        logged[topic] = [*logged[topic][:1], message]
+    front = logged[_FRONT] or logged[_VIDEO]
+    # A trial that was stopped has no look at its end.
+    later = [each for each in logged[_VIDEO][-1:] if each.stamp > front[-1].stamp + _STALE]
+    frames = {
+        "At the end": later or front[-1:],
+        "At the start": front[:1],
+        "The wrist camera's last view": logged[_WRIST][-1:],
+    }
+    shown = [(name, Image.open(io.BytesIO(each[0].data))) for name, each in frames.items() if each]
+    sheet = Image.new("RGB", (2 * _WIDTH, _HEIGHT * (1 + (len(shown) > 2))))
+    for index, (name, image) in enumerate(shown):
+        left, top = index % 2 * _WIDTH, index // 2 * _HEIGHT
+        sheet.paste(ImageOps.pad(image, (_WIDTH, _HEIGHT)), (left, top))
         ImageDraw.Draw(sheet).text(
-            (10, top + 10),
+            (left + 10, top + 10),
             f"{verdict.word}. {name}",
             "white",
-            ImageFont.load_default(22),
+            ImageFont.load_default(28),
             stroke_width=2,
             stroke_fill="black",
         )
-        top += height
     sheet.save(picture := io.BytesIO(), "JPEG", quality=90)
     return picture.getvalue()
-
-
-def _order(name: str) -> tuple[bool, bool]:
-    return "wrist" in name, "end" in name

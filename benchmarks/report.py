@@ -1,0 +1,50 @@
+"""A report's time and memory at 500 and 5,000 trials, and how soon Chromium shows it.
+
+The trials are those of a run that you name, repeated. Every log is read anew.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.setup import Trial
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("run", type=Path)
+source = Run(parser.parse_args().run.resolve())
+with tempfile.TemporaryDirectory() as name, sync_playwright() as driver:
+    browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+    for count in (500, 5000):
+        folder, out = Path(name, f"run{count}"), Path(name, f"report{count}")
+        Run.create(folder, source.setup, (source.folder / "blocks.zip").read_bytes())
+        with (folder / "trials.jsonl").open("w") as lines:
+            for repeat, verdict in zip(range(1, count + 1), cycle(source.listed())):
+                trial = f"{Trial(verdict.scene, repeat).name}_try1"
+                (folder / f"{trial}.mcap").symlink_to(source.folder / verdict.log)
+                changes = {"id": trial, "log": f"{trial}.mcap", "repeat": repeat}
+                print(verdict.model_copy(update=changes).model_dump_json(), file=lines)
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "toyblocks_ros", "report", folder, "--out", out]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        assert status == 0
+        made, page = time.perf_counter() - began, browser.new_page()
+        page.goto((out / "report.html").as_uri())
+        page.locator("article img").first.wait_for()
+        shown, loaded = page.evaluate(
+            "[performance.getEntriesByName('first-contentful-paint')[0]?.startTime,"
+            " performance.getEntriesByType('navigation')[0].loadEventEnd]"
+        )
+        print(
+            f"{count} trials: {made:.1f} s, {usage.ru_maxrss / 1000:.0f} MB of memory, a page of "
+            f"{(out / 'report.html').stat().st_size / 1e6:.1f} MB, shown in {shown:.0f} ms and "
+            f"whole in {loaded:.0f} ms"
+        )
