@@ -31,6 +31,11 @@ rng = np.random.default_rng(options.seed)
 inference.needed = lambda *_, **__: None  # It is slow, and decides nothing.
 for name, rate in error_rates(rng, options.draws).items():
     print(f"{name}: {rate:.1%}")
+for better in (0.5, 0.6, 0.8):
+    duels = [Duel.of((rng.random((300, 2)) < (better, 0.5)).tolist()) for _ in range(500)]
+    low, high = np.transpose([inference.confidence_sequence(*each[:3]) for each in duels])
+    covered = np.mean((low <= better - 0.5) & (better - 0.5 <= high))
+    print(f"Covered at the stop, for {better} against 0.5: {covered:.1%}")
 fixed = 30
 for most in (60, 100, 150):
     duels = [Duel.of((rng.random((most, 2)) < (0.8, 0.5)).tolist()) for _ in range(20_000)]

@@ -31,7 +31,7 @@ def address(child):
 
 
 def answer(page, question, key):
-    page.locator("#question", has_text=question).wait_for()
+    page.locator("#prompt:has(button:enabled)", has_text=question).wait_for()
     page.keyboard.press(key)
 
 
@@ -73,6 +73,8 @@ def test_a_word_and_a_skill_are_tried_on_the_twin(toyblocks, terminal, page, are
     page.locator("#overlay .point").wait_for()
     picture(page, "moving")
     page.locator("#rows", has_text="success (not counted)").wait_for()
+    page.evaluate("() => { socket.close(); stop() }")  # It is sent once the page is back.
+    page.locator("#state", has_text="Not armed").wait_for()
     run.sendintr()
     run.expect(pexpect.EOF)
     assert [(t["word"], t["truth"], t["rehearsal"]) for t in toyblocks.trials()] == [
@@ -114,7 +116,7 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
         picture(page, "ghost")
         put("right", goals)
         page.locator("#overlay .placed").nth(3).wait_for()
-        page.keyboard.press("Enter")
+        answer(page, "Lay out UP", "Enter")
         in_mid_motion()
         pressed = emulator.now()
         page.keyboard.press("Space")
@@ -122,8 +124,12 @@ def test_a_rig_is_laid_out_run_stopped_and_regraded(
         answer(page, "Take hold of any block", "Enter")
         answer(page, "send the arm home", "Enter")
 
-        page.locator("#question", has_text="Lay out UP").wait_for()
+        answer(page, "Lay out UP", "p")
+        page.fill("#word", "UP")
         page.keyboard.press("Enter")
+        answer(page, "The arm will go home", "n")
+        answer(page, "paused", "Enter")
+        answer(page, "Lay out UP", "Enter")
         in_mid_motion()
         page.goto("about:blank")
         run.expect("the console's page was lost")

@@ -103,6 +103,22 @@ def test_pairing_sees_what_independent_rates_cannot():
     assert compare(group(one[20:28]), group(one[20:28]), 0.1).verdict == "undecided"
 
 
+def test_no_repeat_is_dropped_and_one_scene_is_one_scene():
+    real = np.c_[np.arange(30) < 15]
+    assert compare(group(real), group(np.c_[real, np.ones((30, 9))]), 0.1).difference == near(-0.45)
+    alone = np.ones((1, 30))
+    assert compare(group(alone), group(alone, first_scene=5), 0.1).verdict == "undecided"
+    assert compare(group(alone), group(0 * alone), 0.1).verdict == "different"
+
+
+def test_a_sequential_interval_agrees_with_its_test():
+    for pairs, first, second in ((8, 8, 0), (30, 7, 0), (40, 11, 1), (40, 10, 1), (300, 0, 0)):
+        low, high = inference.confidence_sequence(pairs, first, second)
+        assert low < (first - second) / pairs <= high + 0.003
+        assert (low > 0) == (exp(log_e_value(first, second)) >= 20)
+    assert inference.duel_finding(300, 0, 0, 0.1) == "equivalent"
+
+
 def test_intervals_cover_and_false_decisions_are_rare():
     rates = error_rates(np.random.default_rng(0), 12)
     assert min(rates["rate covered"], rates["difference covered"]) > 0.92

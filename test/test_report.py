@@ -65,7 +65,7 @@ def test_a_report_counts_in_the_open_and_keeps_text_as_text(finished_run, tmp_pa
         rows = list(csv.reader((out / name).read_text().splitlines()))
         assert rows[1][0] == f"'{HOSTILE}" and not any(c[:1] == "=" for row in rows for c in row)
     row = (out / "table.tex").read_text().splitlines()[5]
-    assert "\\input" not in row and not re.search(r"(?<!\\)[%$_]", row) and row.count(" & ") == 8
+    assert "\\input" not in row and not re.search(r"(?<!\\)[%$_]", row) and row.count(" & ") == 9
 
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))

@@ -125,7 +125,7 @@ def test_an_unsure_trial_waits_for_a_person_and_its_first_verdict_stays(toyblock
 
     waiting = review()
     assert (waiting["trials"], waiting["unsure"], waiting["queue"][0]["trial"]) == (1, 1, second.id)
-    assert Image.open(toyblocks.folder / waiting["queue"][0]["picture"]).size == (960, 1080)
+    assert Image.open(toyblocks.folder / waiting["queue"][0]["picture"]).size == (1920, 540)
     assert toyblocks("regrade", "run", "scene9", "failure", "--reason", "x").returncode == 2
     assert toyblocks("regrade", "run", second.log, "Failure", "--reason", "U leans").returncode == 0
     done = review()

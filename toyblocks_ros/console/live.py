@@ -33,7 +33,7 @@ def live_state(run: Run, desk: Desk) -> dict[str, Any]:
         "moving": bool(lease),
         "paused": desk.paused,
         "taking_wishes": desk.taking_wishes,
-        "state": "Moving" if lease else "Not armed" if fault else "Still",
+        "state": "Moving" if lease and not desk.question else "Not armed" if fault else "Still",
         "goal": trial and _title(run, trial.scene),
         "step": step and step.instruction,
         "reason": step and not run.setup.blind and step.reason,

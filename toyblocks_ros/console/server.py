@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from urllib.parse import parse_qs, urlsplit
 
@@ -39,7 +39,7 @@ def serving(run: Run, desk: Desk | None) -> Iterator[str]:
     """Its address, which is also printed. With no desk there is no rig, and only the review."""
     token, page = secrets.token_urlsafe(18), render("console.html", skills=SKILLS, rig=bool(desk))
     quiet = logging.getLogger(f"{__name__}.connections")
-    quiet.disabled, closing = True, threading.Event()
+    quiet.disabled, ending = True, threading.Event()
 
     def admit(connection: ServerConnection, request: Request) -> Response | None:
         address, host = urlsplit(request.path), "".join(request.headers.get_all("Host"))
@@ -59,8 +59,8 @@ def serving(run: Run, desk: Desk | None) -> Iterator[str]:
     def converse(connection: ServerConnection) -> None:
         """A page gets news only once it has taken the last, so nothing queues up for a slow one."""
         session, taken, sent = Session(run, desk), True, 0.0
-        with suppress(ConnectionClosed):
-            while not closing.is_set():
+        with suppress(ConnectionClosed), closing(session):
+            while not ending.is_set():
                 if taken and time.monotonic() > sent + _PERIOD:
                     taken, sent = False, time.monotonic()
                     connection.send(json.dumps(session.news()))
@@ -87,4 +87,4 @@ def serving(run: Run, desk: Desk | None) -> Iterator[str]:
         try:
             yield url
         finally:
-            closing.set()
+            ending.set()

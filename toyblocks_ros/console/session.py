@@ -50,7 +50,7 @@ class Session:
         if command.do in ("show", "regrade", "sample", "check"):
             self._jobs.append(self._beside.submit(self._review, command))
         elif desk and command.do == "taken":
-            desk.heard = time.monotonic()
+            desk.heard[self] = time.monotonic()
         elif desk and command.do == "stop":
             desk.stop()
         elif desk and command.do == "answer":
@@ -60,6 +60,11 @@ class Session:
         elif desk:
             desk.wish(command.wish)
         return command.do == "taken"
+
+    def close(self) -> None:
+        if self._desk:
+            self._desk.heard.pop(self, None)
+        self._beside.shutdown(wait=False)
 
     def news(self) -> dict[str, Any]:
         news: dict[str, Any] = {"live": self._desk and live_state(self._run, self._desk)}

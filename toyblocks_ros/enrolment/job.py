@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -12,14 +11,12 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.errand_job import ErrandJob
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.prepare import load_rig
 from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.world.blocks import BlockFile, BlockSet, labels_in
-
-if TYPE_CHECKING:
-    from toyblocks_ros.robot.envelope import Envelope
 
 FILE = "enrolment.json"
 
@@ -52,28 +49,15 @@ def plan_for(labels: str, rig_name: str, blocks: str, **settings: object) -> Pla
     return Plan(rig=rig, calibration=calibration, wanted=wanted, simulated=path)
 
 
-class Enrolment:
+class Enrolment(ErrandJob):
     nodes = (topics.CONTROL, *topics.CAMERA_NODES.values(), topics.ENROLLER)
-    sees_truth = dry_run = False
-    board = None
+    file = FILE
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.plan = folder, Plan.model_validate_json((folder / FILE).read_bytes())
         self.rig, self.calibration = self.plan.rig, self.plan.calibration
         self.area = work_area(self.rig, self.calibration, self.plan.wanted.edge)
 
-    @classmethod
-    def create(cls, folder: Path, plan: Plan) -> "Enrolment":
-        files.new_folder(folder)
-        (folder / FILE).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
-        return cls(folder)
-
     @cached_property
     def blocks(self) -> BlockSet:
-        """For the twin alone."""
         return BlockSet.load(self.plan.simulated)
-
-    def envelope(self) -> "Envelope":
-        from toyblocks_ros.robot.envelope import Envelope
-
-        return Envelope(self.area.table, self.rig.guard, self.area.edge)

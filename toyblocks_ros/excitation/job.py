@@ -1,8 +1,6 @@
 """An excitation's folder: `excitation.json`, and a log of the joints for each motion."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,12 +12,8 @@ from toyblocks_ros.excitation.waves import waves
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.errand_job import ErrandJob
 from toyblocks_ros.trials.setup import work_area
-from toyblocks_ros.world.blocks import BlockSet
-
-if TYPE_CHECKING:
-    from toyblocks_ros.robot.envelope import Envelope
 
 FILE = "excitation.json"
 LOGS = ("motion1.mcap", "motion2.mcap", "motion3.mcap")
@@ -41,28 +35,11 @@ def check_room(rig: Rig, calibration: Calibration) -> None:
         raise InputError(f"the motion would meet {obstacle}. Fit to trials' logs instead.")
 
 
-class Excitation:
+class Excitation(ErrandJob):
     nodes = (topics.CONTROL, *topics.CAMERA_NODES.values(), topics.EXCITER)
-    sees_truth = dry_run = False
-    board = None
+    file = FILE
 
     def __init__(self, folder: Path) -> None:
         plan = Plan.model_validate_json((folder / FILE).read_bytes())
         self.folder, self.rig, self.calibration = folder, plan.rig, plan.calibration
         self.area = work_area(self.rig, self.calibration, _EDGE)
-
-    @classmethod
-    def create(cls, folder: Path, plan: Plan) -> "Excitation":
-        files.new_folder(folder)
-        (folder / FILE).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
-        return cls(folder)
-
-    @cached_property
-    def blocks(self) -> BlockSet:
-        """A twin needs a set, though none of it is laid out."""
-        return BlockSet.load(locate("blocks", "toyblocks"))
-
-    def envelope(self) -> "Envelope":
-        from toyblocks_ros.robot.envelope import Envelope
-
-        return Envelope(self.area.table, self.rig.guard, self.area.edge)

@@ -1,17 +1,18 @@
 """Groups against each other: policies in one world, and one policy in two."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 from math import exp
+from operator import sub
 from statistics import fmean
+from typing import Any
 
 from pydantic import BaseModel
 
 from toyblocks_ros.report import inference
 from toyblocks_ros.report.groups import Group
-from toyblocks_ros.report.inference import Finding, Needed
-from toyblocks_ros.trials.statistics import ALPHA, Estimate, log_e_value
+from toyblocks_ros.report.inference import Finding
+from toyblocks_ros.trials.statistics import ALPHA, Duel, Estimate, log_e_value
 
 _SHARED = 0.8  # Of each side's scenes, for the two to be paired.
 _FEWEST_POWERED = 30  # Real scenes. The prediction-powered interval is for large samples.
@@ -65,45 +66,62 @@ def comparisons(groups: list[Group], margin: float) -> list[Comparison]:
         compare(one, other, margin)
         for one, other in combinations(groups, 2)
         if one.world == other.world or one.policy == other.policy or len(groups) == 2
-        if one.of_skills == other.of_skills or not (one.entries[0].scene and other.entries[0].scene)
+        if {one.of_skills, other.of_skills} != {True, False}
     ]
 
 
 def compare(one: Group, other: Group, margin: float) -> Comparison:
-    shared = [key for key in one.scenes if key in other.scenes]
-    first, second, related, pairing = one.estimate, other.estimate, 0.0, None
-    duel = one.duel if one.duel and (one.source, one.duel) == (other.source, other.duel) else None
-    if len(shared) >= max(_SHARED * max(len(one.scenes), len(other.scenes)), 2):
+    about = {"first": one.name, "second": other.name, "same_world": one.world == other.world}
+    if one.duel and one.duel.pairs and one.duel is other.duel:
+        found = _sequential(one.duel, margin)
+    else:
+        found = _fixed(one.scenes, other.scenes, margin)
+    more = found.pop("more")
+    trials = more and {one.name: more.first, other.name: more.second}
+    return Comparison(**about | found, more_trials=trials, would_be=more and more.finding)
+
+
+def _sequential(duel: Duel, margin: float) -> dict[str, Any]:
+    pairs, first, second, _ = duel
+    verdict = inference.duel_finding(pairs, first, second, margin)
+    return {
+        "difference": (first - second) / pairs,
+        "interval": inference.confidence_sequence(pairs, first, second),
+        "verdict": verdict,
+        "pairing": _pairing(pairs, first, second, e_value=exp(log_e_value(first, second))),
+        "more": inference.duel_needed(*duel[:3], margin) if verdict == "undecided" else None,
+    }
+
+
+def _fixed(
+    one: dict[str, list[bool]], other: dict[str, list[bool]], margin: float
+) -> dict[str, Any]:
+    shared, related, pairing = [key for key in one if key in other], 0.0, None
+    sides = [list(each.values()) for each in (one, other)]
+    if len(shared) >= max(_SHARED * max(len(one), len(other)), 2):
+        sides = [[each[key] for key in shared] for each in (one, other)]
+        related = inference.relatedness(*(list(map(fmean, side)) for side in sides))
         # Unequal repeats would tilt the count of scenes that each side wins.
-        pairs = [list(zip(one.scenes[key], other.scenes[key], strict=False)) for key in shared]
-        sides = [[[pair[side] for pair in scene] for scene in pairs] for side in (0, 1)]
-        first, second = map(Estimate.of, sides)
-        means = [list(map(fmean, side)) for side in sides]
-        related = inference.relatedness(*means)
-        wins = Counter((a > b) - (a < b) for a, b in zip(*means, strict=True))
-        pairing = _pairing(
-            len(shared), wins[1], wins[-1], p_value=inference.mcnemar(wins[1], wins[-1])
-        )
-    verdict = inference.finding(first, second, margin, related)
-    if duel:
-        pairing = _pairing(*duel[:3], e_value=exp(log_e_value(*duel[1:3])))
-        verdict = "undecided" if duel.leader is None else "different"
-    elif pairing and verdict == "different" and (pairing.p_value or 0) >= ALPHA:
-        verdict = "undecided"
-    more: Needed | None = None
-    if verdict == "undecided" and not duel:
-        more = inference.needed(first, second, margin, related, together=bool(pairing))
-    return Comparison(
-        first=one.name,
-        second=other.name,
-        same_world=one.world == other.world,
-        difference=first.rate - second.rate,
-        interval=inference.newcombe(first, second, related=related),
-        verdict=verdict,
-        pairing=pairing,
-        more_trials=more and {one.name: more.first, other.name: more.second},
-        would_be=more and more.finding,
+        leads = [sum(map(sub, a, b)) for a, b in zip(*sides, strict=True)]
+        wins = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
+        pairing = _pairing(len(shared), *wins, p_value=inference.mcnemar(*wins))
+    first, second = (
+        # Repeats of one scene say nothing of others.
+        Estimate.of(side) if side[1:] or one.keys() == other.keys() else Estimate(fmean(side[0]), 1)
+        for side in sides
     )
+    verdict = inference.finding(first, second, margin, related)
+    if pairing and verdict == "different" and (pairing.p_value or 0) >= ALPHA:
+        verdict = "undecided"
+    return {
+        "difference": first.rate - second.rate,
+        "interval": inference.newcombe(first, second, related=related),
+        "verdict": verdict,
+        "pairing": pairing,
+        "more": inference.needed(first, second, margin, related, together=bool(pairing))
+        if verdict == "undecided"
+        else None,
+    }
 
 
 def _pairing(pairs: int, first: int, second: int, **test: float) -> Pairing:
@@ -115,7 +133,7 @@ def _twins(groups: list[Group]) -> Iterator[tuple[Group, Group]]:
     """Each real group, with each simulated one of the same policy and kind of trial."""
     for real in (each for each in groups if each.real and each.scenes):
         for other in (each for each in groups if not each.real and each.scenes):
-            if (real.policy, real.of_skills) == (other.policy, other.of_skills):
+            if real.policy == other.policy and other.of_skills in (real.of_skills, None):
                 yield real, other
 
 
@@ -133,7 +151,7 @@ def powered(groups: list[Group]) -> Iterator[Powered]:
 
 def rankings(groups: list[Group]) -> Iterator[Ranking]:
     """A policy's first group in each world stands for it."""
-    worlds: dict[tuple[str, bool], dict[str, tuple[float, float]]] = {}
+    worlds: dict[tuple[str, bool | None], dict[str, tuple[float, float]]] = {}
     for real, other in _twins(groups):
         rates = real.estimate.rate, other.estimate.rate
         worlds.setdefault((other.world, real.of_skills), {}).setdefault(real.policy, rates)

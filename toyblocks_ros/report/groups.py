@@ -45,7 +45,10 @@ class Entry:
 
 @dataclass(eq=False)
 class Group:
-    """`duel` is that of a run which was to stop once decided, and `checks` its spot checks."""
+    """`duel` is that of a run which was to stop once decided, and `checks` its spot checks.
+
+    `of_skills` is None where the source does not say. `identity` changes with the policy.
+    """
 
     policy: str
     world: str
@@ -54,15 +57,13 @@ class Group:
     notes: list[str] = field(default_factory=list)
     duel: Duel | None = None
     checks: tuple[int, int] = (0, 0)
+    of_skills: bool | None = None
+    identity: str = ""
     name: str = ""
 
     @property
     def real(self) -> bool:
         return self.world == REAL
-
-    @property
-    def of_skills(self) -> bool:
-        return any(each.skill for each in self.entries if each.counted)
 
     @cached_property
     def scenes(self) -> dict[str, list[bool]]:
@@ -110,6 +111,7 @@ def run_groups(folder: Path) -> list[Group]:
         "It stopped once decided, so its rates may overstate the gap.": run.decided,
         run.other_blocks: run.other_blocks,
     }
+    pairs = duel(setup, graded) if setup.until_decided else None
     return [
         Group(
             policy.name,
@@ -117,8 +119,10 @@ def run_groups(folder: Path) -> list[Group]:
             folder.resolve().name,
             [entry(*pair) for pair in zip(judged, graded, strict=True) if pair[0].policy == index],
             [note for note, holds in notes.items() if holds],
-            duel(setup, graded) if setup.until_decided else None,
+            pairs,
             spot_checks.agreement(folder, [each for each in judged if each.policy == index]),
+            any(scene.task for scene in setup.scenes.values()),
+            policy.model_dump_json(include={"digest", "weights"}),
         )
         for index, policy in enumerate(setup.policies)
     ]

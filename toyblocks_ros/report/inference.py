@@ -6,9 +6,9 @@ from statistics import NormalDist, correlation, fmean, pstdev
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, logsumexp
 
-from toyblocks_ros.trials.statistics import ALPHA, Estimate, wilson
+from toyblocks_ros.trials.statistics import ALPHA, Estimate, log_e_value, wilson
 
 Finding = Literal["equivalent", "different", "undecided"]
 
@@ -46,6 +46,34 @@ def relatedness(first: Sequence[float], second: Sequence[float]) -> float:
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided p-value."""
     return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+
+
+def confidence_sequence(pairs: float, first: float, second: float) -> tuple[float, float]:
+    """An interval for the mean difference of pairs that holds whenever the run was stopped.
+
+    It has each mean against which the bets of `log_e_value`, made about that mean, have not paid.
+    """
+    means, shares = np.linspace(-1, 1, 1001)[1:-1, None], (np.arange(300) + 0.5) / 300
+    bets = (shares / (1 + means)) - (1 - shares) / (1 - means)
+    counts = {1: first, -1: second, 0: pairs - first - second}
+    wealth = sum(count * np.log1p(bets * (gain - means)) for gain, count in counts.items())
+    kept = means[logsumexp(wealth, axis=1) - log(len(shares)) < -log(ALPHA)]
+    return float(kept.min()), float(kept.max())
+
+
+def duel_finding(pairs: float, first: float, second: float, margin: float) -> Finding:
+    if log_e_value(first, second) >= -log(ALPHA):
+        return "different"
+    low, high = confidence_sequence(pairs, first, second)
+    return "equivalent" if -margin < low and high < margin else "undecided"
+
+
+def duel_needed(pairs: int, first: int, second: int, margin: float) -> "Needed | None":
+    for times in np.geomspace(1.05, 300, 40):
+        found = duel_finding(times * pairs, times * first, times * second, margin)
+        if found != "undecided":
+            return Needed(more := ceil((times - 1) * pairs), more, found)
+    return None
 
 
 def bradley_terry(only_first: int, only_second: int) -> float | None:

@@ -58,6 +58,8 @@ class Report(BaseModel):
 
 def write_report(sources: list[str], out: Path, margin: float = 0.1) -> Report:
     groups = read_groups(sources)
+    compared = comparisons(groups, margin)
+    _remark(groups, compared)
     with files.filling(out):
         stories = _stories(groups)
         found = [figures(group, stories[group]) for group in groups]
@@ -67,7 +69,7 @@ def write_report(sources: list[str], out: Path, margin: float = 0.1) -> Report:
             judge_agreement=audit and audit.successes / audit.trials,
             margin=margin,
             groups=found,
-            comparisons=comparisons(groups, margin),
+            comparisons=compared,
             prediction_powered=list(powered(groups)),
             rankings=list(rankings(groups)),
         )
@@ -111,6 +113,18 @@ def read_groups(sources: list[str]) -> list[Group]:
         )
     _name(groups)
     return groups
+
+
+def _remark(groups: list[Group], compared: list[Comparison]) -> None:
+    named = {name for each in compared for name in (each.first, each.second)}
+    for group in groups:
+        alike = {each.identity for each in groups if each.policy == group.policy and each.identity}
+        remarks = {
+            "Groups of this name differ in their code or weights.": len(alike) > 1,
+            "It is compared with no other. If one is the same policy, name both alike, as in "
+            "NAME=RUN.": len(groups) > 1 and group.name not in named,
+        }
+        group.notes = group.notes + [note for note, holds in remarks.items() if holds]
 
 
 def _name(groups: list[Group]) -> None:

@@ -54,6 +54,7 @@ def _latex(found: list[Figures]) -> str:
         [
             _escaped(each.name if policies.count((each.policy, each.world)) > 1 else each.policy),
             _escaped(each.world),
+            str(each.scenes),
             f"{each.successes}/{each.trials}",
             f"{100 * each.successes / each.trials:.1f}" if each.trials else "--",
             "{:.1f}--{:.1f}".format(*(100 * end for end in each.interval)),
@@ -61,8 +62,8 @@ def _latex(found: list[Figures]) -> str:
         ]
         for each in found
     ]
-    head = ["Policy", "Measured on", "Successes", r"\%", r"95\% CI"]
+    head = ["Policy", "Measured on", "Scenes", "Successes", r"\%", r"95\% CI"]
     head += ["Unsure", "Faults", "Interrupted", "Regraded"]
     first, *rest = (" & ".join(row) + r" \\" for row in [head, *rows])
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{tabular}{llrrrrrrr}", r"\toprule", first]
+    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{tabular}{llrrrrrrrr}", r"\toprule", first]
     return "\n".join([*lines, r"\midrule", *rest, r"\bottomrule", r"\end{tabular}", ""])

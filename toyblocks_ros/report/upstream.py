@@ -44,7 +44,7 @@ def upstream_groups(path: Path) -> list[Group]:
         groups = [_simulated(path, json.loads(text))] if text[:1] == "[" else _real(path, text)
     except ValueError:
         groups = []
-    if not groups:
+    if not any(group.entries for group in groups):
         raise InputError(
             f"{path} is neither upstream's eval_log, with a verdict, nor its eval_episodes.json. "
             "Name one of those, or a run's folder."
@@ -97,6 +97,7 @@ def _real(path: Path, text: str) -> list[Group]:
             verdict, key = files.validate(record, _Verdict, place), tuple(dict(run).values())
             name = " + ".join("/".join(PurePosixPath(each).parts[-3:]) for each in key if each)
             group = groups.setdefault(key, Group(name or "upstream", REAL, path.name, [], notes))
+            group.of_skills = not run.molmo_checkpoint
             entry = Entry(
                 id=f"line {number}",
                 key=f"{path.resolve()} {number}",

@@ -16,7 +16,13 @@ def rate(each: Rate) -> str:
 
 
 def claim(each: Figures) -> str:
-    return f"{each.policy} on {each.world} ({each.source}): {rate(each)}."
+    text = f"{each.policy} on {each.world} ({each.source}): {rate(each)}{scenes(each)}."
+    return " ".join([text, *each.notes])
+
+
+def scenes(each: Figures) -> str:
+    plural = "s" * (each.scenes > 1)
+    return f", in {each.scenes} scene{plural}" if each.scenes < each.trials else ""
 
 
 def points(share: float) -> str:
@@ -30,20 +36,20 @@ def gap(each: Comparison) -> str:
 
 def evidence(each: Comparison) -> str:
     """How they were paired, and what would decide."""
-    text = "Not paired, since the scenes differ or are not known."
+    text = "Not paired by scene."
     if pairs := each.pairing:
         counts = (
             f"The first did better in {pairs.only_first}, and the second in {pairs.only_second}"
         )
         if pairs.e_value is None:
-            text = f"Paired on {pairs.pairs} scenes. {counts} (p = {pairs.p_value:.2g})."
+            text = f"Paired on the {pairs.pairs} shared scenes. {counts} (p = {pairs.p_value:.2g})."
         else:
             test = f"e-value {pairs.e_value:.3g}; 20 decides"
-            text = f"{pairs.pairs} blind pairs, looked at after each. {counts} ({test})."
+            text = f"{pairs.pairs} blind pairs, with an interval that holds at any stop."
+            text += f" {counts} ({test})."
     if each.more_trials:
         more = " and ".join(f"{n} of {name}" for name, n in each.more_trials.items() if n)
-        text += f" If the rates hold, more trials on new scenes would show them {each.would_be}:"
-        text += f" about {more}."
+        text += f" If the rates hold, more trials would show them {each.would_be}: about {more}."
     return text
 
 

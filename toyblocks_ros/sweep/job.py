@@ -1,6 +1,5 @@
 """A sweep's folder: `sweep.json`, and for each camera a folder that `solve` reads."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,9 +12,9 @@ from toyblocks_ros.calibration.format import CalibrationFile, nominal
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import CameraName, Hidden, Rig
 from toyblocks_ros.shipped import locate, shipped_names
+from toyblocks_ros.trials.errand_job import ErrandJob
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.operator import check_terminal
-from toyblocks_ros.world.blocks import BlockSet
 
 if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
@@ -56,11 +55,12 @@ def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
     return Plan(rig=rig, board=described, board_in=board_in, seed=seed, target=target)
 
 
-class Sweep:
+class Sweep(ErrandJob):
     """The arm runs with no calibration: upstream's camera poses, and no joint offsets."""
 
     nodes = (topics.CONTROL, *topics.CAMERA_NODES.values(), topics.HAND_EYE)
-    sees_truth = dry_run = False
+    file = FILE
+    board: Board
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.plan = folder, Plan.model_validate_json((folder / FILE).read_bytes())
@@ -68,17 +68,6 @@ class Sweep:
         self.held = self.plan.board_in == "gripper"
         # The first is the one whose view of the board changes.
         self.cameras: tuple[CameraName, ...] = ("front",) if self.held else ("wrist", "front")
-
-    @classmethod
-    def create(cls, folder: Path, plan: Plan) -> "Sweep":
-        files.new_folder(folder)
-        (folder / FILE).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
-        return cls(folder)
-
-    @cached_property
-    def blocks(self) -> BlockSet:
-        """None is laid out, but the twin is built with a set."""
-        return BlockSet.load(locate("blocks", "toyblocks"))
 
     def envelope(self, above: float = 0, carried: np.ndarray | None = None) -> "Envelope":
         """With the table raised by the headroom, and that much more."""

@@ -1,9 +1,10 @@
 const $ = (id) => document.getElementById(id);
-const ANSWERS = { "\n": "Start", a: "Arm", g: "Go on as it is", s: "Success", f: "Failure", n: "Not now", q: "Close" };
+const ANSWERS = { "\n": "Go on", a: "Arm", g: "Go on as it is", s: "Success", f: "Failure", n: "Not now", q: "Close" };
 const ROWS = 300;
-let socket, live = null, asked = null, clicks = [], skill = null, shown = null, heard = 0, fading;
+let socket, live = null, asked = null, clicks = [], skill = null, shown = null, heard = 0, stopping = false, steady = false, fading, steadying;
 
 const send = (what, more) => socket.readyState === 1 && socket.send(JSON.stringify({ do: what, ...more }));
+const stop = () => (stopping = send("stop") === false);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 function make(tag, attributes, ...children) {
@@ -16,7 +17,11 @@ function make(tag, attributes, ...children) {
 
 function connect() {
   socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
-  socket.onclose = () => setTimeout(connect, 500);
+  socket.onopen = () => stopping && stop();
+  socket.onclose = () => {
+    document.body.classList.add("lost");
+    setTimeout(connect, 500);
+  };
   socket.onmessage = ({ data }) => {
     const news = JSON.parse(data);
     heard = performance.now();
@@ -51,9 +56,17 @@ function showLive(now) {
   $("question").textContent = live.question?.text ?? (live.moving ? "Keep clear. Any key but P stops the arm." : "");
   if (asked !== live.question?.id) {
     asked = live.question?.id;
+    // A double click, or a bouncing key, must not answer the next question too.
+    steady = false;
     $("answers").replaceChildren(...[...(live.question?.keys ?? "")].map(answerButton));
+    clearTimeout(steadying);
+    steadying = setTimeout(() => {
+      steady = true;
+      for (const button of $("answers").children) button.disabled = false;
+    }, 700);
   }
   if (!live.taking_wishes) (clicks = []), (skill = null);
+  for (const button of $("skills").children) button.setAttribute("aria-pressed", button.textContent === skill);
   const place = ([x, y]) => [1600 * x, 900 * y];
   const ring = (point, kind) => make("circle", { class: kind, cx: place(point)[0], cy: place(point)[1], r: 22 });
   const ghosts = live.ghost.map(({ label, outline, centre, state }) =>
@@ -65,14 +78,14 @@ function showLive(now) {
 
 function answerButton(key) {
   const question = asked;
-  const button = make("button", { tabindex: -1 }, ANSWERS[key], make("kbd", {}, key === "\n" ? "Enter" : key.toUpperCase()));
+  const button = make("button", { disabled: "" }, ANSWERS[key], make("kbd", {}, key === "\n" ? "Enter" : key.toUpperCase()));
   button.onclick = () => send("answer", { question, key });
   return button;
 }
 
 function showResults({ trials, successes, interval: [low, high], unsure, planned, agreed, checked, pooled, rig, rows }) {
   $("rate").textContent = trials ? percent(successes / trials) : "–";
-  Object.assign($("bar").firstChild.style, { left: percent(low), width: percent(high - low) });
+  Object.assign($("bar").firstChild.style, { left: percent(low), width: percent(trials && high - low) });
   const others = rows.filter((row) => !row.finished).length;
   $("counts").textContent = `${successes} of ${trials} on the ${rig}${pooled ? ", all policies together" : ""} ` +
     `(${percent(low)} to ${percent(high)}). ${unsure} unsure, ${others} cut short, ${planned} planned.`;
@@ -103,10 +116,12 @@ function wish() {
   if (clicks.length < needed) return notify(clicks.length ? "Now click where it goes." : "Now click the block.");
   send("wish", { wish: { skill, points: clicks } });
   (clicks = []), (skill = null);
+  document.activeElement.blur();
 }
 
-$("stop").onpointerdown = $("stop").onclick = () => send("stop");
-$("pause").onclick = () => send("pause");
+$("stop").onpointerdown = stop;
+$("stop").onclick = () => (stop(), $("stop").blur());
+$("pause").onclick = () => (send("pause"), $("pause").blur());
 $("sample").onclick = () => send("sample");
 $("close").onclick = () => showPicture(null);
 $("overlay").onclick = ({ clientX, clientY }) => {
@@ -114,10 +129,11 @@ $("overlay").onclick = ({ clientX, clientY }) => {
   clicks = [...(skill ? clicks : []), [(clientX - x) / width, (clientY - y) / height]];
   wish();
 };
-for (const button of $("skills").children) button.onclick = () => ((skill = button.textContent), wish());
+for (const button of $("skills").children) button.onclick = () => ((skill = skill === button.textContent ? null : button.textContent), wish());
 $("spell").onsubmit = (event) => {
   event.preventDefault();
   send("wish", { wish: { word: $("word").value } });
+  document.activeElement.blur();
 };
 $("grade").onsubmit = (event) => event.preventDefault();
 for (const button of $("grade").querySelectorAll("button")) {
@@ -133,12 +149,12 @@ addEventListener("keydown", (event) => {
   const plain = !(event.ctrlKey || event.altKey || event.metaKey) && key.length === 1;
   if (live && (key === "escape" || (!typing && (key === " " || (live.moving && plain && key !== "p" && !live.question && !event.repeat))))) {
     event.preventDefault();
-    send("stop");
+    stop();
   } else if (typing || !plain || event.repeat) {
     return;
-  } else if (key === "\n" && event.target.tagName === "TR") {
-    event.target.click();
-  } else if (!shown && live?.question?.keys.includes(key)) {
+  } else if (key === "\n" && event.target !== document.body) {
+    if (event.target.tagName === "TR") event.target.click();
+  } else if (!shown && steady && live?.question?.keys.includes(key)) {
     event.preventDefault();
     send("answer", { question: asked, key });
   } else if (key === "p") {

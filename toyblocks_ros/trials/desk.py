@@ -1,7 +1,7 @@
 """The trial logger's side of the console: what the page shows, and what its operator has asked.
 
-The server's threads read these attributes and call the methods that take no tick. They only ever
-replace a value whole, so no tick waits for a page.
+The server's threads read these attributes and call the methods that take no tick. Each change is
+one assignment, so no tick waits for a page.
 """
 
 import time
@@ -25,10 +25,6 @@ from toyblocks_ros.world.layout import Cube
 LOST = 1.5  # Seconds without a sign of life from any page.
 
 
-class Paused(Exception):
-    """The operator has paused the run while it waited for a scene."""
-
-
 class Question(NamedTuple):
     id: int
     text: str
@@ -48,7 +44,7 @@ class Desk:
         self.ghost: list[Cube] = []
         self.paused, self.finished, self.taking_wishes = True, False, False
         self.notice = ""
-        self.heard = -LOST
+        self.heard: dict[object, float] = {}  # When each open page last answered.
         self._ids, self._due = count(1), 0.0
         self._answer: tuple[int, str] | None = None
         self._wish: Wish | None = None
@@ -75,7 +71,8 @@ class Desk:
         if (stops := self._stops) != self._stopped:
             self._stopped = stops
             return Fault(cause="operator_stop", detail="the console's stop was pressed")
-        if not twin and status and status.lease and time.monotonic() - self.heard > LOST:
+        watched = any(time.monotonic() - when < LOST for when in [*self.heard.values()])
+        if not twin and status and status.lease and not watched:
             return Fault(cause="console", detail="the console's page was lost")
         return None
 
@@ -94,26 +91,24 @@ class Desk:
                 if pressed and pressed in list(keys):
                     self.notice = ""
                     return pressed
-                if self.paused and self.ghost:
-                    raise Paused
                 await next_tick()
             return ""
         finally:
             self.question = None
 
-    async def pause(self) -> Wish | None:
+    async def pause(self, wishes: bool) -> Wish | None:
         """Hold the run if it is paused or over, until it is to go on or something is wished."""
-        self._wish, self.taking_wishes = None, self.paused or self.finished
+        self._wish, self.taking_wishes = None, wishes and (self.paused or self.finished)
         if self.finished:
             await self.ask("The run is over. Review its trials, and press Q to close.", "q")
         elif self.paused:
-            await self.ask("The run is paused. Press Enter to go on.")
+            await self.ask(f"The run is paused.\n{GO}")
         self.taking_wishes, wish, self._wish = False, self._wish, None
         self.paused, self.notice = wish is not None, "" if wish else self.notice
         return wish
 
-    async def confirm(self, goal: str) -> bool:
-        return await self.ask(f"{goal}, as the blocks stand. N: not now.\n{GO}", f"{ENTER}n") != "n"
+    async def confirm(self, what: str) -> bool:
+        return await self.ask(f"{what} N: not now.\n{GO}", f"{ENTER}n") != "n"
 
     @contextmanager
     def laying_out(self, trial: Trial) -> Iterator[None]:

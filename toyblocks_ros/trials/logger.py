@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import BlockPose, Ending, Goal
@@ -17,11 +17,11 @@ from toyblocks_ros.motion.hands import Hands, StepFailed
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import Fault, RigFault
+from toyblocks_ros.trials.attendant import Attendant
 from toyblocks_ros.trials.audit import audit
-from toyblocks_ros.trials.desk import Desk, Paused
+from toyblocks_ros.trials.desk import Desk
 from toyblocks_ros.trials.drift_check import DriftCheck
 from toyblocks_ros.trials.first_use import FirstUse
-from toyblocks_ros.trials.improvise import improvise
 from toyblocks_ros.trials.judge import Judge
 from toyblocks_ros.trials.operator import Operator
 from toyblocks_ros.trials.recording import Recording
@@ -50,6 +50,9 @@ class TrialLogger:
         self._mover = mover = Mover(self._cell, run.area, run.envelope())
         self._eyes = Eyes(self._cell, mover, run.blocks, run.area)
         self._steward = Steward(self._cell, mover, run, operator)
+        self._attendant = self._desk and Attendant(
+            run, self._desk, self._steward, self._eyes, self._record
+        )
         self._drift = DriftCheck(run, self._cell)
         self._task = self._run_all(list(trials))
         self._open: Recording | None = None
@@ -106,35 +109,8 @@ class TrialLogger:
             record.model_copy(update={"rehearsed": True}).save(setup.rig)
         for trial in takewhile(lambda _: not self._run.decided, trials):
             await self._run_one(trial)
-        if self._desk:
-            self._desk.finished = True
-            await self._pause(self._desk, None)
-
-    async def _pause(self, desk: Desk, trial: Trial | None) -> None:
-        """While the console holds the run, do what it asks for."""
-        run, steward = self._run, self._steward
-        if trial and desk.paused and run.rig.kind != "real" and run.setup.reset is None:
-            await steward.stagehand.by_stage(trial, "preview")
-        while wish := await desk.pause():
-            await steward.ready(None)
-            try:
-                self._eyes.reset([])
-                number = improvise(run, wish, await steward.watched(self._eyes.look()))
-            except (InputError, RigFault) as error:
-                desk.notice = str(error)
-                continue
-            if await desk.confirm(run.setup.scenes[number].title):
-                await self._record(Trial(number, 1))
-
-    async def _ready(self, trial: Trial) -> None:
-        while desk := self._desk:
-            await self._pause(desk, trial)
-            with suppress(Paused), desk.laying_out(trial):
-                await self._steward.ready(trial)
-            if not desk.paused:
-                return
-            await self._steward.request("stop")
-        await self._steward.ready(trial)
+        if self._attendant:
+            await self._attendant.finish()
 
     async def _rehearse(self, trial: Trial) -> None:
         """Until the policy has moved the arm through a slow trial with nothing stopping it."""
@@ -155,7 +131,7 @@ class TrialLogger:
         while True:
             cell, stagehand = self._cell, self._steward.stagehand
             began, calls = cell.now, stagehand.calls
-            await self._ready(trial)
+            await (self._attendant or self._steward).ready(trial)
             spent = {"reset_s": (cell.now - began) / fr3.SECOND, "calls": stagehand.calls - calls}
             verdict = await self._record(trial, **spent)
             if verdict.finished:
@@ -279,7 +255,10 @@ class TrialLogger:
             status = cell.newest(topics.GOAL_STATUS)
             match status.state if status and status.id == lease else None:
                 case "link_lost" if status:
-                    raise RigFault("policy_link", status.detail)
+                    hidden = "a policy's server gave no answer. The trial's log says which"
+                    raise RigFault(
+                        "policy_link", hidden if self._run.setup.blind else status.detail
+                    )
                 case "policy_error" as ended if status:
                     return ended, status.cause or ended, status.detail
                 case "done" | "impossible" | "gave_up" as ended if status:

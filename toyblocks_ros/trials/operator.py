@@ -36,7 +36,13 @@ def check_terminal() -> None:
     os.close(_open())
 
 
+class Paused(Exception):
+    """The operator has paused the run while it waited for a scene."""
+
+
 class Operator(Protocol):
+    paused: bool
+
     def key(self) -> str | None:
         """A key that was pressed, which while the arm moves stops it."""
 
@@ -45,6 +51,8 @@ class Operator(Protocol):
 
 
 class Terminal:
+    paused = False
+
     def __init__(self) -> None:
         self._line = _open()
         self._before = termios.tcgetattr(self._line)

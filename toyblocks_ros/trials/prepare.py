@@ -13,15 +13,14 @@ import numpy as np
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError, suggest
-from toyblocks_ros.policies.card import Card
-from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
+from toyblocks_ros.trials.entrants import entrant, named_cards
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Entrant, Reset, Setup, work_area
+from toyblocks_ros.trials.setup import Reset, Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.drills import NUMBERS, drills
 from toyblocks_ros.world.generate import generate
@@ -124,7 +123,11 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
     )
     front = probe(rig)
-    cards = _cards(options, old)
+    cards = (
+        {each.name: ("run.json", each.card) for each in old.policies}
+        if old and not options.policy
+        else named_cards([options.policy or "builtin", *options.rivals])
+    )
     until_decided = options.until_decided or bool(old and old.until_decided)
     if until_decided and len(cards) != 2:
         raise InputError("--until-decided compares two policies. Give --policy twice.")
@@ -157,7 +160,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         raise InputError("these scenes mix words and skills. Choose one kind, with --only.")
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
     policies = [
-        _entrant(name, source, card.for_skills() if kinds == {False} else card, rig)
+        entrant(name, source, card.for_skills() if kinds == {False} else card, rig)
         for name, (source, card) in cards.items()
     ]
     setup = Setup(
@@ -184,26 +187,6 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     if not setup.dry_run:
         require_first_use(rig, options.rig or "RIG")
     return setup, blocks.pack()
-
-
-def _cards(options: Options, old: Setup | None) -> dict[str, tuple[str, Card]]:
-    """Each policy's name, with where it came from and its card."""
-    if old and not options.policy:
-        return {each.name: ("run.json", each.card) for each in old.policies}
-    typed = [options.policy or "builtin", *options.rivals]
-    names = [each if "://" in each else Path(each).name.removesuffix(".yaml") for each in typed]
-    if len(set(names)) < len(names):
-        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-    return {name: (each, read_card(each)) for name, each in zip(names, typed, strict=True)}
-
-
-def _entrant(name: str, source: str, card: Card, rig: Rig) -> Entrant:
-    if card.sees_truth and not rig.simulated:
-        raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
-    try:
-        return Entrant(name=name, **settle(card)._asdict())
-    except InputError as error:
-        raise InputError(f"{source}, {error}") from None
 
 
 def _changes(new: Setup, old: Setup) -> list[str]:

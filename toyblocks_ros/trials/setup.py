@@ -88,8 +88,6 @@ class Setup(BaseModel):
         return len(self.policies) > 1
 
     def policy_of(self, trial: Trial) -> int:
-        if trial.repeat == REHEARSAL:
-            return trial.slot
         rng = np.random.default_rng([self.order_seed, trial.scene, trial.repeat])
         return int(rng.permutation(len(self.policies))[trial.slot])
 

@@ -14,7 +14,7 @@ from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.trials.itinerary import inventory, labels_of
 from toyblocks_ros.trials.layout_check import KEY, corrections, in_words
 from toyblocks_ros.trials.lease import Leaseholder
-from toyblocks_ros.trials.operator import ENTER, Operator
+from toyblocks_ros.trials.operator import ENTER, Operator, Paused
 from toyblocks_ros.trials.reset import Resetter, Stuck
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Trial
@@ -74,9 +74,10 @@ class Stagehand:
         async def keep_looking() -> None:
             """For the console's ghost."""
             with suppress(RigFault):  # The next look that counts will meet it too.
-                while True:
+                while not operator.paused:
                     await left()
                     await self._cell.sleep(_BETWEEN_LOOKS)
+                raise Paused
 
         await ask([heading, *(await left() or ["  It stands already."]), GO])
         while lines := await left():

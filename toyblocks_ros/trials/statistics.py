@@ -43,7 +43,7 @@ def rate_interval(scenes: Sequence[Sequence[bool]]) -> tuple[float, float]:
     return wilson(*Estimate.of(scenes))
 
 
-def log_e_value(first: int, second: int) -> float:
+def log_e_value(first: float, second: float) -> float:
     """The evidence that two policies differ, when each alone has succeeded so many times."""
     both = first + second
     return both * log(2) + lgamma(first + 1) + lgamma(second + 1) - lgamma(both + 2)
