@@ -49,7 +49,7 @@ def error_rates(rng, draws):
             counts["falsely different"].append(equal.verdict == "different")
             counts["falsely equivalent"].append(apart.verdict == "equivalent")
             # Equal on these scenes as a whole, though not on each; up to 20 rounds of them.
-            rates = np.column_stack([ours, rng.permutation(ours) if draw % 2 else ours])[:30]
+            rates = np.column_stack([few := ours[:30], rng.permutation(few) if draw % 2 else few])
             order = np.concatenate([rng.permutation(rates) for _ in range(20)])
             pairs = (rng.random(order.shape) < order).tolist()
             counts["falsely decided"].append(Duel.of(pairs).leader is not None)

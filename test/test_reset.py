@@ -53,6 +53,8 @@ def test_the_robot_lays_out_the_next_scene_from_a_fallen_tower(toyblocks, monkey
     for goal, logged in zip(goals, second.layout, strict=True):
         assert Tolerance(0.005, np.radians(5)).admits(cubes[goal.label], goal)
         assert logged.cube().distance(goal.position) < 0.005
+    look, goal = (toyblocks.logged(second, t)[0] for t in (topics.FROM_LOGGER.blocks, topics.GOAL))
+    assert look.stamp < goal.stamp
     assert run.area.parked(cubes["C"].position)
 
 

@@ -168,6 +168,8 @@ class TrialLogger:
         rules, cubes = scene.rules(run.blocks, run.area), scene.lay_out(run.blocks, run.area)
         if setup.rig.simulated and setup.reset is None and trial.scene < IMPROVISED:
             await steward.stagehand.by_stage(trial, recording.name)
+        else:
+            await next_tick()  # The log begins then, and has to hold the first look.
         first = cell.latest(topics.TRUTH) if setup.rig.simulated else None
         await steward.watched(self._drift.check())
         judge = Judge(self._eyes, rules, run.area)
