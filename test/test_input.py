@@ -116,7 +116,7 @@ def test_resuming_takes_the_same_options_and_refuses_others(tmp_path):
         resume=True,
     )
     assert prepare(again).setup == first.setup
-    with pytest.raises(InputError, match="other policy, policy code, seed"):
+    with pytest.raises(InputError, match="other seed, policy, policy code"):
         prepare(Options(policy="oracle", seed=5, out=first.folder, resume=True))
     with Run(first.folder).claimed(), pytest.raises(InputError, match="in use"):
         prepare(again)
