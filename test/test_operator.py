@@ -188,6 +188,7 @@ def test_the_doctor_passes_a_sound_rig_and_names_each_fix(toyblocks, emulator):
     assert all(fix in found[name] for name, fix in fixes.items())
 
 
+@pytest.mark.thorough
 def test_a_silent_topic_is_named_beside_a_realsense(toyblocks, emulator):
     rig = yaml.safe_load((toyblocks.folder / "emulator.yaml").read_text())
     rig["devices"]["front"] = {

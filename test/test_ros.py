@@ -54,8 +54,7 @@ OTHERS = ["toyblocks", *(name for name in topics.NODES if name != topics.CONTROL
     "victim",
     [
         "ctrl-c",
-        topics.CONTROL,
-        *(pytest.param(name, marks=pytest.mark.thorough) for name in OTHERS),
+        *(pytest.param(name, marks=pytest.mark.thorough) for name in (topics.CONTROL, *OTHERS)),
     ],
 )
 def test_a_stop_in_mid_trial_loses_nothing_and_resumes(toyblocks, finished_run, victim):

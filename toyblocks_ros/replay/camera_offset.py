@@ -13,9 +13,10 @@ _SEARCH = ((0.009, 5), (0.003, 3), (0.001, 2))  # A step, and how many are taken
 _CLOSE, _MATCHED = 0.005, 0.6
 
 
-def camera_offset(millimetres: Array, view: View, joints: Array) -> Array | None:
+def camera_offset(
+    millimetres: Array, view: View, joints: Array, kinematics: Kinematics
+) -> Array | None:
     """The shift that lays the model's gripper on a depth image. None if that does not show it."""
-    kinematics = Kinematics()
     middle = kinematics.along(joints, 0.6 * fr3.FINGERTIPS)
     if not view.contains(middle, 0.02):
         return None

@@ -59,7 +59,7 @@ class Logged(Source):
         self.layout: LayOut | None = None
         self.first_truth: Truth | None = None
         self._goals: list[int] = []
-        self._speed = 1.0
+        self._speed, self._kinematics = 1.0, Kinematics()
         self._latest: dict[topics.Topic[Any], Any] = {}
         self._recent = deque[Joints](maxlen=fr3.ticks(3))
         self._unread: tuple[Depth, View, Array, bytes] | None = None
@@ -140,7 +140,11 @@ class Logged(Source):
         if colour and colour.stamp == depth.stamp:
             self._unread = depth, view, joints, colour.data
         due = not self.offsets or depth.stamp > self.offsets[-1][0] + _BETWEEN_OFFSETS
-        if due and (offset := camera_offset(depth.millimetres, view, joints)) is not None:
+        if (
+            due
+            and (offset := camera_offset(depth.millimetres, view, joints, self._kinematics))
+            is not None
+        ):
             self.offsets.append((depth.stamp, offset))
 
     def _perceive(self) -> None:
@@ -149,7 +153,7 @@ class Logged(Source):
             (depth, view, joints, colour), self._unread = self._unread, None
             image, before = simplejpeg.decode_jpeg(colour), self._belief.cubes
             frame = Frame(depth.stamp, view.intrinsics, image, depth.millimetres)
-            self._belief.update(frame, view, Kinematics().boxes(joints))
+            self._belief.update(frame, view, self._kinematics.boxes(joints))
             self._add_look(depth.stamp, self._belief.cubes, before)
 
     @cached_property
