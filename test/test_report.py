@@ -38,6 +38,7 @@ def test_upstreams_headline_is_undecided(toyblocks):
     assert 250 < found["more_trials"][found["first"]] < 450 and "real arm" in found["first"]
     assert toyblocks("report", "eval_log.json", "--out", "r").returncode == 2
     wrong = {"[{}]": "episode 1, success_at_end: missing", "{\n{}": "line 1", "": "neither"}
+    wrong |= {'{"kind": "verdict."}': "its `kind`", '{"kind": "verdict",}': "not JSON"}
     for text, fix in wrong.items():
         with pytest.raises(InputError, match=fix):
             write_report(

@@ -86,11 +86,14 @@ def _real(path: Path, text: str) -> list[Group]:
         try:
             record = json.loads(line) if line.strip() else {}
         except ValueError:
-            if number < len(lines):
+            if number < len(lines) or line.endswith(("}", "},")):
                 raise InputError(f"{path}, line {number}: not JSON. Correct it there.") from None
             notes.append("Its last line is cut short, and is left out.")
             break
-        kind, place = isinstance(record, dict) and record.get("kind"), f"{path}, line {number}"
+        kind = str(record.get("kind")).strip().lower() if isinstance(record, dict) else ""
+        place = f"{path}, line {number}"
+        if record and kind not in ("run", "verdict"):
+            raise InputError(f"{place}: its `kind` is neither run nor verdict. Correct it there.")
         if kind == "run":
             run = files.validate(record, _Run, place)
         elif kind == "verdict":
