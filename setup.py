@@ -35,7 +35,10 @@ setup(
     packages=[*find_packages(include=[f"{NAME}*"]), *DATA],
     package_dir=DATA,
     package_data={NAME: ["py.typed", "templates/*"]}
-    | {name: ["**/*.yaml", "**/*.png", "**/*.xml", "**/*.json"] for name in DATA},
+    | {
+        name: ["**/*.yaml", "**/*.png", "**/*.xml", "**/*.json", "**/*.safetensors"]
+        for name in DATA
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -79,6 +82,7 @@ setup(
         "learned": LEARNED,
         "molmo": [*LEARNED, "torchvision"],
         "lerobot": ["pandas>=2.2", "pyarrow>=15"],
+        "cluster": ["distributed>=2024.8"],
         "usd": ["usd-core"],
         "test": [
             "font-roboto",

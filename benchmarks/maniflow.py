@@ -18,7 +18,7 @@ import torch
 from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow import ManiFlow
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
-from toyblocks_ros.policies.maniflow.policy import TOKEN_IDS
+from toyblocks_ros.policies.maniflow.config import TOKEN_IDS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import golden
@@ -39,9 +39,10 @@ def plain(network, fast, bands, front, wrist, state, instruction, point, noise):
         for step in range(steps):
             words = network.read(torch.tensor([TOKEN_IDS[instruction]], device=fast.device))
             groups = network.scene_context(views, state), network.skill_context(words, heatmap)
-            modulations = network.modulations(tensor([step / steps]), 1 / steps, state, words)
+            at = tensor([step / steps])
+            modulations = network.modulations(at, 1 / steps, state, words)
             memories = network.remember(torch.cat(groups, 1))
-            chunk = chunk + network.velocity(chunk, modulations, memories) / steps
+            chunk = chunk + network.velocity(chunk, at, modulations, memories) / steps
     return fast.actions(chunk[0].float().cpu().numpy())[: network.config.n_action_steps]
 
 

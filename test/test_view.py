@@ -37,7 +37,7 @@ def test_a_spot_lands_where_the_training_camera_would_see_it(twin, seed):
     pixel = rng.integers((300, 200), (980, 520))
     expected = trained.project(real.origin + 0.5 * real.rays(pixel))
     image = cv2.circle(np.zeros((720, 1280, 3), np.uint8), pixel.tolist(), 6, (255,) * 3, -1)
-    view = PolicyView(camera, D435, calibration, warped=True)
+    view = PolicyView(camera, D435, calibration, "training")
     moments = cv2.moments(view.frame(image)[..., 0])
     assert (
         np.abs(np.array([moments["m10"], moments["m01"]]) / moments["m00"] - expected).max() < 0.1
@@ -49,7 +49,7 @@ def test_a_spot_lands_where_the_training_camera_would_see_it(twin, seed):
 
 def test_the_twins_own_camera_is_only_scaled(twin):
     image = np.random.default_rng(0).integers(256, size=(720, 1280, 3), dtype=np.uint8)
-    frame = PolicyView("front", twin[0].intrinsics("front"), twin[1], warped=True).frame(image)
+    frame = PolicyView("front", twin[0].intrinsics("front"), twin[1], "training").frame(image)
     assert np.abs(frame - image.reshape(360, 2, 640, 2, 3).mean(axis=(1, 3))).max() <= 0.5
 
 

@@ -1,5 +1,7 @@
 """Reading the YAML files that users write, with errors that name the entry and the fix."""
 
+import fcntl
+import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -96,6 +98,28 @@ def replace(path: Path, text: str) -> Path | None:
     return kept
 
 
+def put(path: Path, data: bytes) -> None:
+    """Write one of the product's own files, whole or not at all."""
+    with (draft := path.with_name(f".{path.name}.draft")).open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def claimed(record: Path) -> Iterator[None]:
+    """Be the only one to work in the folder of this file."""
+    with record.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{record.parent} is in use by a run. Let it end, or stop it."
+            ) from None
+        yield
+
+
 def new_folder(folder: Path, or_else: str = "") -> None:
     """Make the folder that `--out` names."""
     try:
@@ -140,6 +164,15 @@ def load(path: Path, model: type[EntryT]) -> EntryT:
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+
+
+def load_json(path: Path, model: type[EntryT]) -> EntryT:
+    """Read a record that the product wrote."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
 
 def validate(data: object, model: type[EntryT], source: Path | str) -> EntryT:

@@ -8,6 +8,7 @@ import typer
 from toyblocks_ros.cli import (
     blocks,
     calibrate,
+    collect,
     doctor,
     emulate,
     export,
@@ -19,6 +20,7 @@ from toyblocks_ros.cli import (
     score,
     serve,
     spell,
+    train,
 )
 from toyblocks_ros.errors import ToyblocksError, describe
 
@@ -38,6 +40,8 @@ app.command()(replay.replay)
 app.command()(identify.identify)
 app.command()(identify.excite)
 app.command()(export.export)
+app.command()(collect.collect)
+app.command()(train.train)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(emulate.emulate)

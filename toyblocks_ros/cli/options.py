@@ -1,11 +1,14 @@
 """Options that several verbs share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from toyblocks_ros.errors import InputError
+from toyblocks_ros.errors import InputError, ToyblocksError, describe
+from toyblocks_ros.nodes.stopping import interruptible
 
 NAME_OR_FILE = "NAME|FILE"
 
@@ -14,7 +17,12 @@ BlocksOption = Annotated[
     str | None, Option(metavar=NAME_OR_FILE, help="The block set. [default: toyblocks]")
 ]
 ScenesOption = Annotated[
-    str | None, Option(metavar=NAME_OR_FILE, help="The scenes. [default: thirty]")
+    str | None,
+    Option(
+        metavar=NAME_OR_FILE,
+        help="The scenes. For skills, also a split: left-to-right, inner-to-outer, "
+        "outer-to-inner or low-to-high. [default: thirty]",
+    ),
 ]
 PolicyOption = Annotated[
     str | None,
@@ -25,7 +33,26 @@ PolicyOption = Annotated[
 ]
 InProcessOption = Annotated[bool, Option("--in-process", help="Run the same graph without ROS.")]
 LogsArgument = Annotated[list[Path], Argument(metavar="LOG_OR_RUN...", help="Logs, or folders.")]
+WorkersOption = Annotated[
+    int, Option(min=1, max=256, help="Processes that share the work, without ROS.")
+]
+ClusterOption = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers share it instead.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+
+
+@contextmanager
+def resumable(command: str) -> Iterator[None]:
+    """Work that is stopped, or that meets a fault, ends by saying how to go on."""
+    try:
+        with interruptible():
+            yield
+    except InputError:
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        cause = describe(error) if isinstance(error, Exception) else "interrupted"
+        raise ToyblocksError(f"{cause.rstrip('.')}. Go on with: {command}") from None
 
 
 def write_new(path: Path, content: str | bytes) -> None:

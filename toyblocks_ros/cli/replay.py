@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from toyblocks_ros.cli.options import NAME_OR_FILE, JsonOption, LogsArgument
+from toyblocks_ros.cli.options import (
+    NAME_OR_FILE,
+    ClusterOption,
+    JsonOption,
+    LogsArgument,
+    WorkersOption,
+)
 
 if TYPE_CHECKING:
     from toyblocks_ros.replay.result import Replays
@@ -33,16 +39,19 @@ def replay(
         int, Option(min=1, max=1000, help="Starts to try, within perception's uncertainty.")
     ] = 1,
     seed: Annotated[int, Option(min=0, help="Seeds those starts.")] = 0,
+    workers: WorkersOption = 1,
+    cluster: ClusterOption = None,
     json: JsonOption = False,
 ) -> None:
     """Play logs again on the twin, and say where the two part."""
     from toyblocks_ros.policies.choice import read_card
     from toyblocks_ros.replay.batch import PAGE, Options, replay_logs
     from toyblocks_ros.robot.rig import read_dynamics
+    from toyblocks_ros.workers import Workers
 
     dynamics, card = read_dynamics(rig) if rig else None, read_card(policy) if policy else None
     options = Options(dynamics, exact, closed_loop, card, samples, seed, out, not no_video)
-    replays = replay_logs(logs, options)
+    replays = replay_logs(logs, options, Workers(workers, cluster))
     if json:
         print(replays.model_dump_json())
         return

@@ -10,10 +10,12 @@ from typer import Argument, Option
 from toyblocks_ros.cli.options import (
     NAME_OR_FILE,
     BlocksOption,
+    ClusterOption,
     InProcessOption,
     JsonOption,
     RigOption,
     ScenesOption,
+    WorkersOption,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.nodes.stopping import Stop
@@ -30,10 +32,6 @@ OutOption = Annotated[
     Path | None, Option(metavar="DIR", help="A new folder for the run. [default: runs/<time>]")
 ]
 ResumeOption = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
-WorkersOption = Annotated[
-    int,
-    Option(min=1, max=256, help="Processes that share the trials. Over 1 implies --in-process."),
-]
 SpeedOption = Annotated[
     float | None,
     Option(
@@ -84,6 +82,7 @@ def spell(
     resume: ResumeOption = False,
     in_process: InProcessOption = False,
     workers: WorkersOption = 1,
+    cluster: ClusterOption = None,
     speed: SpeedOption = None,
     judge: JudgeOption = None,
     reset: ResetOption = None,
@@ -117,6 +116,7 @@ def skill(
     resume: ResumeOption = False,
     in_process: InProcessOption = False,
     workers: WorkersOption = 1,
+    cluster: ClusterOption = None,
     speed: SpeedOption = None,
     judge: JudgeOption = None,
     reset: ResetOption = None,
@@ -130,18 +130,22 @@ def skill(
     _run(**locals())
 
 
-def _run(in_process: bool, workers: int, json: bool, describe: bool, **chosen: Any) -> None:
+def _run(
+    in_process: bool, workers: int, cluster: str | None, json: bool, describe: bool, **chosen: Any
+) -> None:
     from toyblocks_ros.nodes import processes
     from toyblocks_ros.nodes.preflight import preflight
     from toyblocks_ros.trials.prepare import Options, prepare
     from toyblocks_ros.twin.emulator import link
+    from toyblocks_ros.workers import Workers
 
-    through_ros = not in_process and workers == 1
+    crew = Workers(workers, cluster)
+    through_ros = not (in_process or crew.several)
     if through_ros:
         processes.require_ros()
     policy, *rivals = chosen.pop("policy") or [None]
     options = Options(policy=policy, rivals=rivals, **chosen)
-    if workers > 1 and (options.judge == "operator" or options.console):
+    if crew.several and (options.judge == "operator" or options.console):
         raise InputError("one operator cannot attend several workers. Leave out --workers.")
     run = prepare(options, partial(preflight, through_ros=through_ros))
     with run.claimed():
@@ -161,10 +165,14 @@ def _run(in_process: bool, workers: int, json: bool, describe: bool, **chosen: A
         return
     if pending and through_ros:
         processes.supervise(graph)
-    elif pending:
+    elif pending and crew.several and not (run.setup.until_decided or run.setup.reset):
+        from toyblocks_ros.nodes.shared_trials import run_shared
+
+        run_shared(run, crew)
+    elif pending:  # A duel's pairs count in their order, and a reset begins where the last ended.
         from toyblocks_ros.nodes.in_process import run_in_process
 
-        run_in_process(run, workers)
+        run_in_process(run)
     conclude(run.folder, json, shared_memory=through_ros)
 
 

@@ -46,7 +46,7 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
             {True: "success", False: "failure", None: ""}[verdict.truth],
         )
     console.print(table)
-    for name, rate in [*summary.skills.items(), *summary.policies.items()]:
+    for name, rate in [*summary.skills.items(), *summary.sides.items(), *summary.policies.items()]:
         low, high = rate.interval
         console.print(
             f"{name:>14}: {rate.successes} of {rate.trials} ({low:.1%} to {high:.1%})"

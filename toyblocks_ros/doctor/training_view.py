@@ -34,7 +34,9 @@ def check_camera(camera: CameraName, lens: Intrinsics, calibration: Calibration)
     """A wrong direction only costs coverage. A wrong place is a fault."""
     ours, trained = calibration.mount(camera).pose, training_mount(camera).pose
     reach, angles = _RANGE[camera]
-    covered = f"it covers {PolicyView(camera, lens, calibration, True).coverage:.0%} of that view"
+    covered = (
+        f"it covers {PolicyView(camera, lens, calibration, 'training').coverage:.0%} of that view"
+    )
     turn = Rotation.from_matrix(ours[:3, :3].T @ trained[:3, :3]).as_rotvec()
     turns = [
         f"{np.degrees(abs(angle)):.0f} degrees {ways[int(angle > 0)]}"
@@ -59,7 +61,7 @@ def check_camera(camera: CameraName, lens: Intrinsics, calibration: Calibration)
 def check_scenes_in_view(
     scenes: list[Scene], blocks: BlockSet, area: WorkArea, calibration: Calibration
 ) -> str:
-    view = PolicyView("front", area.front.intrinsics, calibration, True)
+    view = PolicyView("front", area.front.intrinsics, calibration, "training")
     hidden = []
     for number, scene in enumerate(scenes, 1):
         corners = np.array([centre + CORNERS * area.edge for centre in scene.centres(blocks, area)])

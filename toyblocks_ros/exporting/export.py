@@ -1,7 +1,6 @@
 """Exporting the logs that a user named."""
 
 import json
-import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.exporting.episodes import episode_of
 from toyblocks_ros.exporting.setups import setup_of
 from toyblocks_ros.exporting.sheets import TRIAL, write_sheets
 from toyblocks_ros.replay.film import each_tick, pictures, write_film
@@ -28,15 +28,19 @@ class Exported(BaseModel):
     skipped: list[Skipped]
 
 
+def require_lerobot() -> None:
+    if not (find_spec("pandas") and find_spec("pyarrow")):
+        raise ToyblocksError("LeRobot's format needs an extra. Run: scripts/setup lerobot")
+
+
 def export(paths: list[Path], form: Format, out: Path, successes: bool = False) -> Exported:
     logs, skipped = find_logs(paths), list[Skipped]()
     names = names_of(logs)
-    if form == "lerobot" and not (find_spec("pandas") and find_spec("pyarrow")):
-        raise ToyblocksError("LeRobot's format needs an extra. Run: scripts/setup lerobot")
+    if form == "lerobot":
+        require_lerobot()
 
     def through(write: Callable[[Logged], Any]) -> list[Any]:
         def one(path: Path) -> Any:
-            print(f"[{logs.index(path) + 1}/{len(logs)}] {path}", file=sys.stderr)
             log = Logged(path)
             if successes and not (log.verdict and log.verdict.success):
                 raise UnusableLog(f"{path} is not a success.")
@@ -48,7 +52,8 @@ def export(paths: list[Path], form: Format, out: Path, successes: bool = False) 
         if form == "lerobot":
             from toyblocks_ros.exporting.lerobot import LeRobotWriter
 
-            through((writer := LeRobotWriter(out)).add)
+            writer = LeRobotWriter(out)
+            through(lambda log: writer.add(episode_of(log)))
             writer.finish()
         elif form == "csv":
             rows = through(lambda log: write_sheets(log, out, names[log.path]))

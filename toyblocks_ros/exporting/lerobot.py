@@ -2,27 +2,22 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.exporting.setups import pddl_goal, prompt
+from toyblocks_ros.exporting.episodes import Episode
 from toyblocks_ros.policies.pictures import FRAME
-from toyblocks_ros.replay.film import RATE, each_tick, pictures, write_film
-from toyblocks_ros.replay.logged import Logged
+from toyblocks_ros.replay.film import RATE
 from toyblocks_ros.replay.source import UnusableLog
-from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import CameraName
 
-_VIDEOS: dict[CameraName, str] = {
+VIDEOS: dict[CameraName, str] = {
     "front": "observation.images.camera:front_camera",
     "wrist": "observation.images.camera:gripper_camera",
 }
@@ -30,7 +25,6 @@ _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _VIDEO = f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4"
 _CHUNK = 1000
 _QUANTILES = (1, 10, 50, 90, 99)
-_CLOSED = 0.3  # The finger angle beyond which upstream counts a command as closed.
 
 
 class LeRobotWriter:
@@ -45,17 +39,13 @@ class LeRobotWriter:
         self._cameras: list[CameraName] | None = None
         self._frames = 0
 
-    def add(self, log: Logged) -> None:
-        log.require_full_speed()
-        if len(ticks := log.driven) < 2:
-            raise UnusableLog(f"{log.path} ends before its policy had the arm.")
-        filmed = [name for name in _VIDEOS if next(pictures(log, name, log.motion), None)]
-        self._cameras = filmed if self._cameras is None else self._cameras
-        for camera in set(self._cameras) - set(filmed):
-            raise UnusableLog(f"{log.path} has no pictures from the {camera} camera.")
-        number, count, task = len(self._episodes), len(ticks), prompt(log)
+    def add(self, new: Episode) -> None:
+        self._cameras = list(new.films) if self._cameras is None else self._cameras
+        for camera in set(self._cameras) - set(new.films):
+            raise UnusableLog(f"'{new.task}' has no pictures from the {camera} camera.")
+        number, count, task = len(self._episodes), len(new.columns["action"]), new.task
         place = dict(zip(("chunk_index", "file_index"), divmod(number, _CHUNK), strict=True))
-        columns = _columns(log) | {
+        columns = new.columns | {
             "timestamp": np.arange(count, dtype=np.float32) / RATE,
             "frame_index": np.arange(count),
             "episode_index": np.full(count, number),
@@ -69,14 +59,20 @@ class LeRobotWriter:
                 self._samples[name].append(column.reshape(count, -1))
         table = pa.table({name: _arrow(column) for name, column in columns.items()})
         pq.write_table(table, self._path(_DATA.format(**place)))
-        episode = {"episode_index": number, "tasks": [task], "length": count}
+        episode = {
+            "episode_index": number,
+            "tasks": [task],
+            "length": count,
+            "cameras": new.cameras,
+        }
         episode |= {"dataset_from_index": self._frames, "dataset_to_index": self._frames + count}
         episode |= {f"data/{key}": value for key, value in place.items()}
         for camera in self._cameras:
-            path = self._path(_VIDEO.format(video_key=_VIDEOS[camera], **place))
-            write_film(path, self._frames_of(log, camera), keyframes=5)
+            path = self._path(_VIDEO.format(video_key=VIDEOS[camera], **place))
+            path.write_bytes(new.films[camera])
+            self._samples[VIDEOS[camera]].append(new.pixels[camera])
             span = place | {"from_timestamp": 0.0, "to_timestamp": count / RATE}
-            episode |= {f"videos/{_VIDEOS[camera]}/{key}": value for key, value in span.items()}
+            episode |= {f"videos/{VIDEOS[camera]}/{key}": value for key, value in span.items()}
         self._episodes.append(episode | {f"meta/episodes/{key}": 0 for key in place})
         self._frames += count
 
@@ -87,7 +83,7 @@ class LeRobotWriter:
             {"task_index": self._tasks.values()}, pd.Index(self._tasks, name="task")
         )
         tasks.to_parquet(self._path("meta/tasks.parquet"))
-        videos = {_VIDEOS[camera]: _video_feature() for camera in self._cameras or ()}
+        videos = {VIDEOS[camera]: _video_feature() for camera in self._cameras or ()}
         info = {
             "codebase_version": "v3.0",
             "robot_type": "fr3",
@@ -110,53 +106,9 @@ class LeRobotWriter:
         for name, content in (("info", info), ("stats", stats)):
             self._path(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
 
-    def _frames_of(self, log: Logged, camera: CameraName) -> Iterator[Array]:
-        sized = ((t, cv2.resize(image, FRAME)) for t, image in pictures(log, camera, log.motion))
-        frames = islice(each_tick(sized, len(log.motion)), log.driven.start, log.driven.stop)
-        for index, frame in enumerate(frames):
-            if index % (2 * RATE) == 0:
-                self._samples[_VIDEOS[camera]].append(frame[::24, ::24].reshape(-1, 3).copy())
-            yield frame
-
     def _path(self, name: str) -> Path:
         (path := self._folder / name).parent.mkdir(parents=True, exist_ok=True)
         return path
-
-
-def _columns(log: Logged) -> dict[str, Array]:
-    """A row has a state and the action that follows it. The last has no action."""
-    motion, ticks = log.motion, np.array(log.driven)
-    measured, commanded, last = motion.measured[ticks], motion.commanded[ticks], ticks == ticks[-1]
-    angle, wanted = (
-        np.array([max(fr3.finger_angle(width), 0) for width in rows[:, 7]])
-        for rows in (measured, commanded)
-    )
-    targets = commanded[:, :7] * ~last[:, None]
-    relative, closed = (commanded - measured)[:, :7] * ~last[:, None], (wanted > _CLOSED) & ~last
-    current = np.searchsorted([motion.tick(step.stamp) for step in log.steps], ticks, "right")
-    pixels = np.array([step.pixel or (np.nan,) * 2 for step in log.steps]).reshape(-1, 2)
-    lens = log.area.front.intrinsics
-    pixels = (pixels + 0.5) * np.divide(FRAME, (lens.width, lens.height)) - 0.5
-    numbers = {
-        "observation.state": np.column_stack([measured[:, :7], angle]),
-        "observation.state.joint_position": measured[:, :7],
-        "observation.state.joint_velocity": motion.velocity[ticks, :7],
-        "observation.state.gripper_position": angle,
-        "action": np.column_stack([relative, closed, np.zeros(len(ticks))]),
-        "action.joint_target": targets,
-        "action.relative_joint_target": relative,
-        "action.gripper_position": closed,
-        "goal.position": np.vstack([(np.nan,) * 2, pixels])[current],
-    }
-    return {name: column.astype(np.float32) for name, column in numbers.items()} | {
-        "action.is_valid": ~last,
-        "is_first": ticks == ticks[0],
-        "is_last": last,
-        "is_episode_successful": last & bool(log.verdict and log.verdict.success),
-        "pddl_goal": np.full(len(ticks), pddl_goal(log)),
-        "goal.hl_prompt": np.full(len(ticks), prompt(log)),
-        "goal.action": np.array(["", *(step.instruction for step in log.steps)])[current],
-    }
 
 
 def _arrow(column: Array) -> Any:

@@ -81,6 +81,12 @@ class StepReport(Json):
     reason: str
 
 
+class Detour(Json):
+    """From `began` until now the demonstrator went astray on purpose."""
+
+    began: int
+
+
 class GoalStatus(Json):
     state: GoalState
     detail: str = ""

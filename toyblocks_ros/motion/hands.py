@@ -37,7 +37,7 @@ class StepFailed(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class _Hold:
+class Hold:
     """One way to have the fingers around a block, and how much it is liked."""
 
     merit: float
@@ -84,7 +84,7 @@ class Hands:
         asks nothing of the table's friction. False if the block was missed or lost.
         """
         yaws = _PLACING_YAWS if yaw is None else [yaw]
-        holds: dict[_Hold, _Twist] = {}
+        holds: dict[Hold, _Twist] = {}
         for leaning in (False, True):
             for grasp_yaw, twist in _twists(turn):
                 leans = (
@@ -132,14 +132,14 @@ class Hands:
 
     def _grasps(
         self, cube: Cube, angles: list[tuple[float, float]], depths: int = 3
-    ) -> Iterator[_Hold]:
+    ) -> Iterator[Hold]:
         """The holds with room for the fingers, at each yaw from the cube's own and pitch."""
         now = self._mover.pose
         others = [other for other in self._eyes.belief.cubes if other is not cube]
         for (yaw, pitch), depth in product(angles, _FINGERS_BELOW_TOP[:depths]):
             grip = Grip(cube, reaching(cube.position, self._drop(depth), cube.yaw + yaw, pitch))
             for width, room in self._openings(grip.pose, others):
-                yield _Hold(
+                yield Hold(
                     room + 0.004 * depth + 0.02 * width - 0.0005 * abs(grip.pose[3] - now[3]),
                     grip,
                     width,
@@ -147,7 +147,7 @@ class Hands:
 
     def _releases(
         self, grip: Grip, centre: Array, twist: _Twist, yaws: Sequence[float]
-    ) -> Iterator[_Hold]:
+    ) -> Iterator[Hold]:
         """The holds that leave the block at `centre`, turned, and then at one of `yaws`."""
         cube, edge, (turn, spin, roll) = grip.cube, self._area.edge, twist
         others = [other for other in self._eyes.belief.cubes if other is not cube]
@@ -158,7 +158,7 @@ class Hands:
                 angles = grip.pose[3] + yaw - cube.yaw + spin, grip.pose[4] + roll
                 goal = reaching(centre + (0, 0, _RELEASE_GAP), grip.drop, *angles)
                 for width, room in self._openings(goal, others):
-                    yield _Hold(room - 0.01 * abs(yaw), Grip(placed, goal), width)
+                    yield Hold(room - 0.01 * abs(yaw), Grip(placed, goal), width)
 
     def _openings(self, goal: Array, others: list[Cube]) -> Iterator[tuple[float, float]]:
         """The widths that fit at a pose, each with its least gap to the block or all else."""
@@ -173,8 +173,11 @@ class Hands:
             if room == _ENOUGH_ROOM or room == -np.inf:
                 return
 
-    async def _reach(self, holds: list[_Hold], open_on_the_way: bool, otherwise: str) -> _Hold:
-        for hold in sorted(holds, key=lambda hold: -hold.merit)[:_TRIES]:
+    def _merit(self, hold: Hold) -> float:
+        return hold.merit
+
+    async def _reach(self, holds: list[Hold], open_on_the_way: bool, otherwise: str) -> Hold:
+        for hold in sorted(holds, key=lambda hold: -self._merit(hold))[:_TRIES]:
             width = hold.width if open_on_the_way else None
             if await self._mover.go(hold.grip.pose, self._eyes.belief.cubes, width):
                 if self._exact:
@@ -182,7 +185,7 @@ class Hands:
                 return hold
         raise StepFailed(otherwise)
 
-    async def _grasp(self, holds: list[_Hold]) -> _Hold:
+    async def _grasp(self, holds: list[Hold]) -> Hold:
         mover, belief = self._mover, self._eyes.belief
         hold = await self._reach(holds, True, "the gripper has no room around the block")
         await self._cell.fingers(0.0)
@@ -193,12 +196,12 @@ class Hands:
             await self._cell.fingers(hold.width)
         return hold
 
-    async def _place(self, holds: Iterator[_Hold]) -> bool:
+    async def _place(self, holds: Iterator[Hold]) -> bool:
         return await self._release(
             await self._reach(list(holds), False, "there is no room to put the block there")
         )
 
-    async def _release(self, hold: _Hold) -> bool:
+    async def _release(self, hold: Hold) -> bool:
         mover, belief = self._mover, self._eyes.belief
         if held := self._cell.holding:
             belief.cubes = [*belief.cubes, hold.grip.cube]

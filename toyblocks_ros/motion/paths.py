@@ -1,7 +1,7 @@
 """From straight legs between gripper poses to joint targets that the guard passes unaltered."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from toyblocks_ros.arrays import Array
@@ -22,6 +22,21 @@ def _minimum_jerk(share: Array) -> Array:
     return share**3 * (10 - 15 * share + 6 * share**2)
 
 
+def _lengths(legs: Array) -> Array:
+    return np.maximum(np.linalg.norm(legs[:, :3], axis=1), _LEVER * np.abs(legs[:, 3:]).max(axis=1))
+
+
+def _seconds(lengths: Array) -> Array:
+    return np.maximum(1.875 * lengths / _SPEED, np.sqrt(5.8 * lengths / _ACCELERATION)).clip(fr3.DT)
+
+
+def through(poses: Array, joints: Array) -> Array:
+    """Joints (n, 7), one row a tick, smoothly through `joints`, which are at `poses`."""
+    along = np.append(0, np.cumsum(_lengths(np.diff(poses, axis=0)) + 1e-4))
+    shares = _minimum_jerk(np.linspace(0, 1, fr3.ticks(float(_seconds(along[-1]))) + 3))
+    return PchipInterpolator(along, joints)(shares * along[-1])
+
+
 def sweep(start: Array, end: Array) -> Array:
     """Joints (n, 7), one row a tick, along a straight line in joint space."""
     seconds = 0.6 + np.abs(end - start).max()
@@ -34,12 +49,7 @@ def trace(kinematics: Kinematics, start: Array, corners: Array, blend: float) ->
     Each leg has minimum jerk. It starts when `blend` of the shorter of it and the last leg is left.
     """
     legs = np.diff(corners, axis=0)
-    lengths = np.maximum(
-        np.linalg.norm(legs[:, :3], axis=1), _LEVER * np.abs(legs[:, 3:]).max(axis=1)
-    )
-    durations = np.maximum(1.875 * lengths / _SPEED, np.sqrt(5.8 * lengths / _ACCELERATION)).clip(
-        fr3.DT
-    )
+    durations = _seconds(_lengths(legs))
     overlaps = blend * np.minimum(durations[:-1], durations[1:])
     starts = np.append(0, np.cumsum(durations[:-1] - overlaps))
     end = (starts + durations).max()

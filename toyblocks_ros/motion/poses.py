@@ -30,8 +30,12 @@ def gripper_bases(poses: Array) -> Array:
 
 
 def pose_at(kinematics: Kinematics, joints: Array) -> Array:
-    yaw, pitch, roll = Rotation.from_matrix(kinematics.forward(joints)[:3, :3] @ _DOWN.T).as_euler(
-        "ZYX"
-    )
-    yaw += 2 * np.pi * np.round((joints[0] + joints[2] - joints[6] - yaw) / (2 * np.pi))
-    return np.array([*kinematics.along(joints, fr3.PINCH), yaw, pitch, roll])
+    return poses_at(kinematics, joints[None])[0]
+
+
+def poses_at(kinematics: Kinematics, joints: Array) -> Array:
+    bases = np.array([kinematics.forward(row) for row in joints])
+    angles = Rotation.from_matrix(bases[:, :3, :3] @ _DOWN.T).as_euler("ZYX")
+    unwrapped = joints[:, 0] + joints[:, 2] - joints[:, 6]
+    angles[:, 0] += 2 * np.pi * np.round((unwrapped - angles[:, 0]) / (2 * np.pi))
+    return np.hstack([bases[:, :3, 3] + fr3.PINCH * bases[:, :3, 2], angles])

@@ -1,60 +1,71 @@
 """The whole graph in one process, with no ROS: the same nodes, ticked in turn."""
 
-import multiprocessing
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
-from itertools import count
-from multiprocessing.connection import wait
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
 
 from toyblocks_ros.errors import describe
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.node import Finished, Mail
-from toyblocks_ros.nodes.jobs import open_job
-from toyblocks_ros.nodes.stopping import Stop
+from toyblocks_ros.graph.node import Finished, Mail, Node
+from toyblocks_ros.nodes.jobs import Job, open_job
+from toyblocks_ros.nodes.stopping import INTERRUPTED, Stop
 from toyblocks_ros.nodes.wiring import Wiring
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.trials.logger import TrialLogger
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Trial
 
 
-def run_in_process(run: Run, workers: int = 1) -> None:
-    """Run the pending trials, shared among `workers` processes."""
+class Graph(ExitStack):
+    """A job's nodes. On exit they are closed, with `cause` for whatever is left open."""
+
+    def __init__(self, job: Job, quiet: bool = True) -> None:
+        super().__init__()
+        self.cause = INTERRUPTED
+        self._job, self._wiring = job, self.enter_context(Wiring(job, (), quiet))
+        self._reads = {name: set(topics.read_by(name, job.sees_truth)) for name in job.nodes}
+        self._nodes: dict[str, Node] = {}
+        self._sent: list[Mail] = []
+        self._now = 0
+
+    def run(self, trials: Sequence[Trial] = (), stopped: Callable[[], bool] = bool) -> None:
+        """Tick until the job's work, or these trials, are done. More trials may follow."""
+        nodes = self._nodes
+        for name in () if nodes else self._job.nodes:
+            nodes[name] = self._wiring.build(name)
+            self.callback(self._close, nodes[name])
+        if isinstance(logger := nodes.get(topics.LOGGER), TrialLogger):
+            logger.take(trials)
+        with suppress(Finished):
+            while not stopped():
+                self._now += fr3.TICK
+                arrived, self._sent = self._sent, []
+                for name, node in nodes.items():
+                    self._sent.append(node.tick(self._now, _deliver(arrived, self._reads[name])))
+
+    def _close(self, node: Node) -> None:
+        with suppress(OSError):
+            node.close(self.cause)
+
+
+def run_in_process(run: Run) -> None:
+    """Run the pending trials."""
     with run.claimed():
-        trials = run.pending()
-        workers = 1 if run.setup.until_decided else workers  # Its pairs count in their order.
-        if min(workers, len(trials)) <= 1:
-            work(run.folder, trials)
-        else:
-            _share(run.folder, [trials[n::workers] for n in range(min(workers, len(trials)))])
+        work(run.folder, run.pending())
 
 
-def work(folder: Path, trials: Sequence[Trial] = (), child: bool = False) -> None:
+def work(folder: Path, trials: Sequence[Trial] = ()) -> None:
     """Tick a job's nodes until it ends. Any fault is left with its `Stop`."""
-    job, stop = open_job(folder), Stop(folder, child)
-    nodes = {}
-    with (
-        stop.listening(),
-        redirect_stdout(sys.stderr),
-        Wiring(job, trials) as wiring,
-    ):
-        reads = {name: set(topics.read_by(name, job.sees_truth)) for name in job.nodes}
+    stop = Stop(folder)
+    with stop.listening(), redirect_stdout(sys.stderr), Graph(open_job(folder), False) as graph:
         try:
-            for name in job.nodes:
-                nodes[name] = wiring.build(name)
-            sent: list[Mail] = []
-            for now in count(fr3.TICK, fr3.TICK):
-                if stop.asked:
-                    break
-                sent = [node.tick(now, _deliver(sent, reads[name])) for name, node in nodes.items()]
-        except (Finished, KeyboardInterrupt):
+            graph.run(trials, lambda: stop.asked)
+        except KeyboardInterrupt:
             pass
         except Exception as error:
             stop.blame(describe(error))
-        for node in nodes.values():
-            with suppress(OSError):
-                node.close(stop.cause)
+        graph.cause = stop.cause
 
 
 def _deliver(sent: list[Mail], wanted: set[topics.Topic[object]]) -> Mail:
@@ -64,20 +75,3 @@ def _deliver(sent: list[Mail], wanted: set[topics.Topic[object]]) -> Mail:
             if topic in wanted:
                 inbox.put(topic, message)
     return inbox
-
-
-def _share(folder: Path, shares: list[list[Trial]]) -> None:
-    stop, context = Stop(folder), multiprocessing.get_context("spawn")
-    running = [context.Process(target=work, args=(folder, share, True)) for share in shares]
-    with stop.listening():
-        for worker in running:
-            worker.start()
-        while running:
-            wait([worker.sentinel for worker in running], timeout=0.1)
-            for worker in [worker for worker in running if worker.exitcode is not None]:
-                running.remove(worker)
-                if not stop.asked:
-                    stop.blame_exit("a worker", worker.exitcode or 0)
-            if stop.asked or stop.blamed:
-                for worker in running:
-                    worker.terminate()

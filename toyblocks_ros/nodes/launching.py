@@ -18,6 +18,10 @@ from toyblocks_ros.errors import suggest
 from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import PACKAGE
 
+_WORKERS = {
+    "workers": "Processes that share the work, without ROS (1)",
+    "cluster": "A Dask scheduler whose workers share it instead",
+}
 _OPTIONS = {
     "rig": "A rig's name or file (twin)",
     "policy": "A policy card's name or file (builtin)",
@@ -31,8 +35,7 @@ _OPTIONS = {
     "speed": "A share of full speed; under 1, trials are rehearsals (1)",
     "judge": "camera or operator (camera)",
     "reset": "robot or operator (the operator, or a simulated rig's stage)",
-    "workers": "Processes that share the trials; implies in_process",
-}
+} | _WORKERS
 _SWEEP_OPTIONS = {
     "rig": _OPTIONS["rig"],
     "board": "A board's name or file (default)",
@@ -87,7 +90,7 @@ def replay_description() -> LaunchDescription:
         "exact": "Begin from a twin's own true state",
         "no_video": "Leave the videos out",
     }
-    return _description(["replay"], [], valued, bare)
+    return _description(["replay"], [], valued | _WORKERS, bare)
 
 
 def _description(
@@ -129,7 +132,8 @@ def _start(
     work += [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
     work += [f"--policy={rival}"] if rival else []
     work += [f"--{name.replace('_', '-')}" for name in bare if given[name].lower() == "true"]
-    if not ending or "--in-process" in work or values.get("workers", "1") != "1":
+    shared = values.get("workers", "1") != "1" or "cluster" in values
+    if not ending or "--in-process" in work or shared:
         return [
             ExecuteProcess(
                 cmd=work, output="screen", on_exit=lambda event, _: _check(event.returncode)

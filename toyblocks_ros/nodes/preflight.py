@@ -24,7 +24,7 @@ def preflight(rig: Rig, through_ros: bool) -> Intrinsics:
     if not through_ros:
         raise InputError(
             "only the twin runs in process, since an arm needs a process to itself. "
-            "Leave out --in-process and --workers."
+            "Leave out --in-process, --workers and --cluster."
         )
     with ExitStack() as stack:
         ros = listening_node(stack, rig.devices) if rig.devices else None

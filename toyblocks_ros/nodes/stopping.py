@@ -11,6 +11,16 @@ _STUCK = 1.0  # Seconds. One Ctrl-C arrives twice within this: from the terminal
 INTERRUPTED = "interrupted by the operator"
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Have SIGTERM end the work as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 class Stop:
     """The first cause that anyone gives is the run's. It is kept in a file that all can read."""
 

@@ -49,9 +49,9 @@ _EMULATOR_START = 60.0
 class Wiring(ExitStack):
     """Builds the nodes of one process, and on exit frees what they opened."""
 
-    def __init__(self, job: Job, trials: Iterable[Trial]) -> None:
+    def __init__(self, job: Job, trials: Iterable[Trial], quiet: bool = False) -> None:
         super().__init__()
-        self._job, self._trials = job, trials
+        self._job, self._trials, self._quiet = job, trials, quiet
         # The arrays are small, so threads only contend; and one thread gives one result anywhere.
         self.enter_context(threadpool_limits(1, "blas"))
         cv2.setNumThreads(1)
@@ -85,7 +85,8 @@ class Wiring(ExitStack):
             return self._policies(job)
         terminal = self._terminal(job.setup.needs_operator)
         desk = self._desk(job, terminal, ros) if job.console else None
-        return TrialLogger(job, self._trials, desk or terminal, partial(show_progress, job))
+        shown = (lambda _: None) if self._quiet else partial(show_progress, job)
+        return TrialLogger(job, self._trials, desk or terminal, shown)
 
     def _terminal(self, needed: bool) -> Terminal | None:
         return self.enter_context(closing(Terminal())) if needed else None

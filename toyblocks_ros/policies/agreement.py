@@ -63,14 +63,17 @@ def _action_claims(settings: ActionSettings, metadata: Message) -> Iterator[Clai
             "action_rate": usual.rate,
             "gripper_open": usual.gripper.open,
             "gripper_closed": usual.gripper.closed,
+            "images": usual.images,
         } | metadata
-        yield "images", settings.images, usual.images
         yield "keys, prompt", settings.keys.prompt, TOYBLOCKS_KEYS.prompt
         yield "keys, heatmap", settings.keys.heatmap, TOYBLOCKS_KEYS.heatmap
     yield "kind", settings.kind, kind
     yield "rate", settings.rate, metadata.get("action_rate")
     yield "gripper, open", settings.gripper.open, metadata.get("gripper_open")
     yield "gripper, closed", settings.gripper.closed, metadata.get("gripper_closed")
+    yield "gripper, gradual", settings.gripper.gradual, metadata.get("gripper_gradual")
+    yield "may_be_shorter", settings.may_be_shorter, metadata.get("may_be_shorter")
+    yield "images", settings.images, metadata.get("images")
     yield "play_mode, and so the state's size", 8 + settings.play_mode, metadata.get("state_dim")
     if "action_dim8" in metadata:
         yield "play_mode", settings.play_mode, metadata["action_dim8"] == "play_mode"

@@ -6,13 +6,13 @@ import pkgutil
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, suggest
-from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings
+from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings, ViewKind
 
 BUILT_IN = {
     "high_level": {
@@ -24,6 +24,7 @@ BUILT_IN = {
     },
     "low_level": {
         "skills": "toyblocks_ros.policies.skills:Skills",
+        "demonstrator": "toyblocks_ros.policies.demonstrator:Demonstrator",
         "maniflow": "toyblocks_ros.policies.chunks.level:Chunks",
         "remote": "toyblocks_ros.policies.chunks.level:Chunks",
     },
@@ -43,7 +44,7 @@ class Card(files.Entry):
     low_level: str
     latency: float = Field(0.2, ge=0, le=60)
     trained_on: str | None = None
-    view: Annotated[Literal["training", "camera"], files.AnyCase] = "training"
+    view: Annotated[ViewKind, files.AnyCase] = "training"
     molmo: MolmoSettings | None = None
     actions: ActionSettings | None = None
     relay: str | None = None
@@ -72,7 +73,7 @@ class Card(files.Entry):
                 )
         if actions and bool(actions.url) != (self.low_level == "remote"):
             raise ValueError("`maniflow` takes `weights`, and `remote` a `url`. Use the other.")
-        if self.high_level == "none" and self.low_level in ("skills", "maniflow"):
+        if self.high_level == "none" and self.low_level in ("skills", "demonstrator", "maniflow"):
             raise ValueError(f"`{self.low_level}` does one skill at a time. Name a high level.")
         if self.asks_every_chunk and not actions:
             raise ValueError(f"`{self.low_level}` has no chunks. Set `asked: after_skill`.")
@@ -93,7 +94,7 @@ class Card(files.Entry):
 
     @property
     def sees_truth(self) -> bool:
-        return self.high_level == "oracle"
+        return self.high_level == "oracle" or self.low_level == "demonstrator"
 
     @property
     def asks_every_chunk(self) -> bool:
@@ -101,7 +102,7 @@ class Card(files.Entry):
 
     @property
     def needs_training_view(self) -> bool:
-        return self.view == "training" and bool(self.molmo or self.actions)
+        return self.view != "camera" and bool(self.molmo or self.actions)
 
     def for_skills(self) -> Self:
         """The low level alone. A server that runs the whole card leaves out the other itself."""

@@ -8,7 +8,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import BUILT_IN, Card
 from toyblocks_ros.policies.models import Models
-from toyblocks_ros.policies.settings import ActionSettings, Model, MolmoSettings, check_url
+from toyblocks_ros.policies.settings import MINI, ActionSettings, Model, MolmoSettings, check_url
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.shipped import locate, shipped_names
 
@@ -97,7 +97,9 @@ def runs_whole_on_a_server(card: Card) -> bool:
 
 
 def _is_checkpoint(path: Path) -> bool:
-    its_config = path.name == "config.yaml" and path.with_name("stats.json").exists()
+    its_config = path.name == "config.yaml" and any(
+        path.with_name(name).exists() for name in ("stats.json", "checkpoints")
+    )
     return (
         path.is_dir()
         or its_config
@@ -107,6 +109,13 @@ def _is_checkpoint(path: Path) -> bool:
 
 def _trained(path: Path) -> Card:
     """The planner, with ManiFlow run as upstream evaluates it."""
+    from toyblocks_ros.policies.maniflow.folder import is_mini
+
+    if is_mini(path.resolve()):
+        own = MINI.model_copy(update={"weights": str(path.resolve())})
+        return Card(
+            version=1, high_level="planner", low_level="maniflow", view="aligned", actions=own
+        )
     from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 
     config = Checkpoint(path.resolve()).config

@@ -51,6 +51,12 @@ class Models(ExitStack):
 
     def _actions(self, settings: ActionSettings) -> Endpoint:
         if settings.url is None:
+            from toyblocks_ros.policies.maniflow.folder import is_mini
+
+            if is_mini(settings.weights or ""):
+                from toyblocks_ros.policies.maniflow.mini.endpoint import LocalMini
+
+                return LocalMini(settings)
             from toyblocks_ros.policies.maniflow.endpoint import LocalManiFlow
 
             return LocalManiFlow(settings, self._load)

@@ -11,6 +11,7 @@ from toyblocks_ros import files
 from toyblocks_ros.policies.weights import Device, Precision, anchored
 
 Variant = Literal["plan", "plan_stack", "plan_all", "stack", "all", "target"]
+ViewKind = Literal["training", "aligned", "camera"]
 _PROMPT_FIELDS = ("instruction", "u", "v", "word")
 
 
@@ -85,6 +86,7 @@ class Keys(files.Entry):
     joints: str | None = None
     gripper: str | None = None
     heatmap: str | None = None
+    point: str | None = None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -100,11 +102,15 @@ class Keys(files.Entry):
 
 
 class GripperValues(files.Entry):
-    """The action values for an open and a closed gripper, and the scale of its state."""
+    """The action values for an open and a closed gripper, and the scale of its state.
+
+    A `gradual` one also takes the widths between the two.
+    """
 
     open: float
     closed: float
     state: Annotated[Literal["angle", "fraction"], files.AnyCase]
+    gradual: bool = False
 
     @model_validator(mode="after")
     def _check_apart(self) -> Self:
@@ -130,6 +136,7 @@ class ActionSettings(Model):
 
     schedule: Annotated[Literal["overlapped", "blocking"], files.AnyCase] = "overlapped"
     steps: int = Field(25, ge=1, le=200)
+    may_be_shorter: bool = False
     latency: float = Field(0.1, ge=0, le=60)
 
     kind: Annotated[Literal["absolute", "delta", "velocity"], files.AnyCase] = "absolute"
@@ -156,6 +163,20 @@ class ActionSettings(Model):
     def _check_together(self) -> Self:
         if self.images != "batched" and (self.crop < 1 or self.keys.heatmap):
             raise ValueError("`crop` and a `heatmap` key need `images: batched`. Remove them.")
+        if self.may_be_shorter and self.schedule != "blocking":
+            raise ValueError("a chunk of unknown length cannot overlap. Set `schedule: blocking`.")
         if self.kind == "absolute" and (self.scale != 1 or self.limit):
             raise ValueError("absolute actions are radians. Remove `scale` and `limit`.")
         return self
+
+
+# How every policy that `toyblocks train` makes from scratch is run.
+MINI = ActionSettings(
+    schedule="blocking",
+    steps=200,
+    may_be_shorter=True,
+    latency=0.04,
+    gripper=GripperValues(open=1, closed=-1, state="angle", gradual=True),
+    images="whole",
+    keys=TOYBLOCKS_KEYS.model_copy(update={"heatmap": None, "point": "point"}),
+)

@@ -70,23 +70,17 @@ class Skills:
     async def _pointed_at(self, pixel: Array) -> Cube:
         """The uncovered cube nearest the pixel's ray, after a closer look if none is on it."""
         area, eyes = self._area, self._eyes
-
-        def miss(cube: Cube) -> float:
-            return area.front.miss(pixel, cube.position)
-
         await eyes.current()
         for may_look in (True, False):
-            cubes = eyes.belief.cubes
-            free = [cube for cube in cubes if not above(cube, cubes, area.edge)]
-            best = min(free, key=miss, default=None)
-            found = best is not None and miss(best) < 0.75 * area.edge
-            if best is not None and found and (best.seen or not may_look):
+            best = self._uncovered_at(pixel, eyes.belief.cubes)
+            if best and (best.seen or not may_look):
                 return best
-            place = (
-                best.position
-                if best and found
-                else area.front.on_plane(pixel, area.centre(0, 0)[2])
-            )
+            place = best.position if best else area.front.on_plane(pixel, area.centre(0, 0)[2])
             if may_look and area.table.holds(place[0], place[1]):
                 await eyes.look_closer(place)
         raise StepFailed("no uncovered block is at the point")
+
+    def _uncovered_at(self, pixel: Array, cubes: list[Cube]) -> Cube | None:
+        front, edge = self._area.front, self._area.edge
+        free = {c: front.miss(pixel, c.position) for c in cubes if not above(c, cubes, edge)}
+        return min((c for c in free if free[c] < 0.75 * edge), key=free.__getitem__, default=None)

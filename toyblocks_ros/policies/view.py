@@ -6,8 +6,13 @@ import numpy as np
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import Calibration, Mount, nominal
 from toyblocks_ros.policies.pictures import FRAME
+from toyblocks_ros.policies.settings import ViewKind
 from toyblocks_ros.robot.rig import CameraName, upstream_intrinsics
 from toyblocks_ros.world.optics import Intrinsics
+
+# Along the z of each camera's parent: the middle of a block on upstream's table, and a block's top
+# as the gripper hovers over it.
+PLANES = {"front": 0.03, "wrist": 0.22}
 
 
 def training_mount(camera: CameraName) -> Mount:
@@ -16,15 +21,25 @@ def training_mount(camera: CameraName) -> Mount:
 
 class PolicyView:
     """A camera's image as a 640x360 frame: as the training camera would have taken it from the
-    same place, or, if not `warped`, merely scaled. No warp can make up for another place."""
+    same place, or from its own place if `aligned`, or merely scaled.
+
+    No warp can make up for another place everywhere. An aligned one does in the blocks' plane.
+    """
 
     def __init__(
-        self, camera: CameraName, lens: Intrinsics, calibration: Calibration, warped: bool
+        self, camera: CameraName, lens: Intrinsics, calibration: Calibration, kind: ViewKind
     ) -> None:
         self._size = lens.width, lens.height
         self._to_frame = _scaling(self._size, FRAME)
-        if warped:
-            turn = training_mount(camera).pose.T[:3, :3] @ calibration.mount(camera).pose[:3, :3]
+        if kind != "camera":
+            usual, real, shift = (
+                training_mount(camera).pose,
+                calibration.mount(camera).pose,
+                np.eye(3),
+            )
+            if kind == "aligned":
+                shift[:, 2] += (real - usual)[:3, 3] / (PLANES[camera] - real[2, 3])
+            turn = usual[:3, :3].T @ shift @ real[:3, :3]
             trained = upstream_intrinsics(camera, FRAME[0]).matrix
             self._to_frame = trained @ turn @ np.linalg.inv(lens.matrix)
 

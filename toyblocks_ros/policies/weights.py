@@ -11,6 +11,7 @@ import yaml
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.shipped import FOLDERS, ROOT, shipped_names
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -22,8 +23,8 @@ _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl")
 def require(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise ToyblocksError(
-            f"this policy needs {' and '.join(missing)}. Run `scripts/setup {extra}` in the "
-            "checkout, or run the policy on another machine with `toyblocks serve`."
+            f"this needs {' and '.join(missing)}. Run `scripts/setup {extra}` in the "
+            "checkout. A policy can also run on another machine, with `toyblocks serve`."
         )
 
 
@@ -31,6 +32,16 @@ def anchored(weights: str, beside: Path) -> str:
     """A path as an absolute one. A name of the hub's form stays, unless it is on the disk."""
     path = beside / Path(weights).expanduser()
     return weights if _HUB_NAME.fullmatch(weights) and not path.exists() else str(path.resolve())
+
+
+def weights_named(typed: str) -> str:
+    """Shipped weights by their name, a path from here, or a name on the hub."""
+    shipped = ROOT / FOLDERS["policy"] / typed.lower()
+    return (
+        str(shipped)
+        if typed.lower() in shipped_names("policy") and shipped.is_dir()
+        else anchored(typed, Path())
+    )
 
 
 def fetch(weights: str | Path) -> Path:

@@ -1,10 +1,11 @@
 """Replaying the logs that a user named, and writing what was asked for."""
 
-import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -14,8 +15,9 @@ from toyblocks_ros.policies.card import Card
 from toyblocks_ros.replay import wording
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.result import Replays, TrialReplay, replay
-from toyblocks_ros.replay.source import Skipped, each_usable, find_logs, names_of
+from toyblocks_ros.replay.source import Skipped, attempt, find_logs, names_of, usable
 from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.workers import ALONE, Workers
 
 PAGE = "index.html"
 
@@ -34,22 +36,67 @@ class Options:
     video: bool = True
 
 
-def replay_logs(paths: list[Path], options: Options) -> Replays:
+class _Order(NamedTuple):
+    """A worker on another machine is sent `copies` of the log and of its run's regrades."""
+
+    path: Path
+    name: str
+    options: Options
+    copies: dict[str, bytes] | None
+
+
+Shown = tuple[
+    TrialReplay, str, bool
+]  # A result, the name of its files, and whether it has a video.
+
+
+def replay_logs(paths: list[Path], options: Options, workers: Workers = ALONE) -> Replays:
     logs, skipped, out = find_logs(paths), list[Skipped](), options.out
     _check(options)
     names = names_of(logs)
+    orders = (_Order(p, names[p], options, _copies(p) if workers.cluster else None) for p in logs)
 
-    def one(path: Path) -> tuple[TrialReplay, str, bool]:
-        print(f"[{logs.index(path) + 1}/{len(logs)}] {path}", file=sys.stderr)
-        return _replay(Logged(path, options.exact), names[path], options)
+    def results() -> Iterator[tuple[Path, Shown | Skipped]]:
+        for path, result, made in workers.each(_carry_out, orders):
+            for name, content in made.items() if out else ():
+                (file := Path(out or "") / name).parent.mkdir(exist_ok=True)
+                file.write_bytes(content)
+            yield path, result
 
-    with files.filling(out) if out else nullcontext(), threadpool_limits(1, "blas"):
-        shown = list(each_usable(logs, one, skipped))
+    with files.filling(out) if out else nullcontext():
+        shown = list(usable(results(), len(logs), skipped))
+    places = {str(path): place for place, path in enumerate(logs)}
+    shown.sort(key=lambda each: places[each[0].log])
+    skipped.sort(key=lambda each: places[each.log])
     replays = Replays.of([trial for trial, _, _ in shown], skipped)
     if out:
         pages.write(out / PAGE, "replay.html", replays=replays, shown=shown, words=wording)
         (out / "replay.json").write_text(replays.model_dump_json(indent=1), encoding="utf-8")
     return replays
+
+
+def _copies(path: Path) -> dict[str, bytes]:
+    both = path, path.with_name("regrades.jsonl")
+    return {each.name: each.read_bytes() for each in both if each.exists()}
+
+
+def _carry_out(order: _Order) -> tuple[Path, Shown | Skipped, dict[str, bytes]]:
+    """With the files that were made, where they could not be written in place."""
+    path, name, options, copies = order
+    with TemporaryDirectory() as scratch, threadpool_limits(1, "blas"):
+        here, made = Path(scratch) / path.name if copies else path, Path(scratch) / "made"
+        for file, content in (copies or {}).items():
+            here.with_name(file).write_bytes(content)
+        if copies and options.out:
+            made.mkdir()
+            options = replace(options, out=made)
+        result = attempt(lambda log: _replay(Logged(log, options.exact), name, options), here)
+        if isinstance(result, Skipped):
+            result = Skipped(log=str(path), reason=result.reason.replace(str(here), str(path)))
+        else:
+            result[0].log = str(path)
+        kept = filter(Path.is_file, made.rglob("*"))
+        return path, result, {str(each.relative_to(made)): each.read_bytes() for each in kept}
 
 
 def _check(options: Options) -> None:
@@ -61,7 +108,7 @@ def _check(options: Options) -> None:
         raise InputError("--policy acts only in a closed loop. Add --closed-loop.")
 
 
-def _replay(log: Logged, name: str, options: Options) -> tuple[TrialReplay, str, bool]:
+def _replay(log: Logged, name: str, options: Options) -> Shown:
     if options.closed_loop and not options.card:
         from toyblocks_ros.replay.samples import own_card
 

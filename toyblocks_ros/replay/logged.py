@@ -11,7 +11,7 @@ import simplejpeg
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.messages import Blocks, Depth, LayOut, StepReport, Truth
+from toyblocks_ros.graph.messages import Blocks, Depth, Detour, LayOut, StepReport, Truth
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.perception.belief import Belief
 from toyblocks_ros.replay.camera_offset import camera_offset
@@ -20,8 +20,9 @@ from toyblocks_ros.replay.source import Source, UnusableLog, messages
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import Frame, Joints
 from toyblocks_ros.robot.kinematics import Kinematics
+from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.layout import Cube
-from toyblocks_ros.world.optics import View
+from toyblocks_ros.world.optics import Intrinsics, View
 
 _FRONT = topics.CAMERA["front"]
 _BELIEFS = (topics.FROM_POLICY.blocks, topics.FROM_LOGGER.blocks)
@@ -29,6 +30,7 @@ _STORY: tuple[topics.Topic[Any], ...] = (
     *STREAMS,
     topics.GOAL,
     topics.STEP,
+    topics.DETOUR,
     topics.LEASE,
     topics.VERDICT,
 )
@@ -54,6 +56,8 @@ class Logged(Source):
         self.exact = exact
         self.looks: list[Look] = []
         self.steps: list[StepReport] = []
+        self.detours: list[Detour] = []
+        self._beliefs: list[Blocks] = []
         self.offsets: list[tuple[int, Array]] = []
         self.verdict: Verdict | None = None
         self.layout: LayOut | None = None
@@ -66,7 +70,7 @@ class Logged(Source):
 
         reader, judged = MotionReader(path), None
         seeing: tuple[topics.Topic[Any], ...] = (
-            _FRONT.info,
+            *(camera.info for camera in topics.CAMERA.values()),
             _FRONT.colour,
             _FRONT.depth,
             *_BELIEFS,
@@ -96,6 +100,8 @@ class Logged(Source):
             self._speed = min(self._speed, message.speed)
         elif topic is topics.STEP:
             self.steps.append(message)
+        elif topic is topics.DETOUR:
+            self.detours.append(message)
         elif topic is topics.VERDICT:
             self.verdict = self.regraded(message)
         elif topic is topics.LAY_OUT:
@@ -122,6 +128,7 @@ class Logged(Source):
     def _take_belief(self, belief: Blocks, last: Blocks | None) -> None:
         if self._unread and self._unread[0].stamp == belief.stamp:
             self._unread = None
+        self._beliefs.append(belief)
         self._add_look(belief.stamp, belief.cubes, last.cubes if last else [])
 
     def _add_look(self, stamp: int, cubes: Sequence[Cube], before: Sequence[Cube]) -> None:
@@ -167,6 +174,17 @@ class Logged(Source):
             return None
         commands = self.motion.commanded[: self.motion.tick(self.looks[0].stamp) + 1, :7]
         return self.looks[0] if np.ptp(commands, axis=0).max() < 0.1 else None
+
+    def believed(self, stamp: int) -> list[Cube]:
+        """The cubes that the policy or the judge knew of at a time."""
+        return [*next((b.cubes for b in reversed(self._beliefs) if b.stamp <= stamp), ())]
+
+    @property
+    def lenses(self) -> dict[CameraName, Intrinsics]:
+        """As each camera gave its own. One that took no full frame is taken as upstream's."""
+        infos = {name: self._latest.get(camera.info) for name, camera in topics.CAMERA.items()}
+        usual = {"front": self.setup.front_camera, "wrist": self.setup.rig.intrinsics("wrist")}
+        return {name: info.intrinsics if info else usual[name] for name, info in infos.items()}
 
     def require_full_speed(self) -> None:
         if self._speed < 1:

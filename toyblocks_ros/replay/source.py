@@ -1,5 +1,6 @@
 """Finding logs, and opening one: what is attached to it, and its messages."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -41,13 +42,27 @@ def find_logs(paths: Iterable[Path], suffixes: Sequence[str] = (".mcap",)) -> li
 
 def each_usable(logs: list[Path], work: Callable[[Path], T], skipped: list[Skipped]) -> Iterator[T]:
     """The work's result for each log. One that cannot be used is noted, unless none can be."""
+    return usable(((path, attempt(work, path)) for path in logs), len(logs), skipped)
+
+
+def attempt(work: Callable[[Path], T], path: Path) -> T | Skipped:
+    try:
+        return work(path)
+    except UnusableLog as error:
+        return Skipped(log=str(path), reason=str(error))
+
+
+def usable(
+    results: Iterable[tuple[Path, T | Skipped]], count: int, skipped: list[Skipped]
+) -> Iterator[T]:
     before = len(skipped)
-    for path in logs:
-        try:
-            yield work(path)
-        except UnusableLog as error:
-            skipped.append(Skipped(log=str(path), reason=str(error)))
-    if len(skipped) - before == len(logs):
+    for number, (path, result) in enumerate(results, 1):
+        print(f"[{number}/{count}] {path}", file=sys.stderr)
+        if isinstance(result, Skipped):
+            skipped.append(result)
+        else:
+            yield result
+    if len(skipped) - before == count:
         raise InputError("\n".join(each.reason for each in skipped[before:][:5]))
 
 

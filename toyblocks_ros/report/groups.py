@@ -11,6 +11,7 @@ from toyblocks_ros.trials import regrades, spot_checks
 from toyblocks_ros.trials.duel import duel
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.statistics import Duel, Estimate
+from toyblocks_ros.world.scenes import Side
 
 REAL = "a real arm"
 _WORLDS = {"twin": "the MuJoCo twin", "emulator": "the emulator (MuJoCo)", "real arm": REAL}
@@ -26,6 +27,7 @@ class Entry:
     outcome: Outcome
     scene: int | None = None
     skill: str | None = None
+    side: Side | None = None
     blocks: int | None = None
     cause: str | None = None
     detail: str = ""
@@ -97,6 +99,7 @@ def run_groups(folder: Path) -> list[Group]:
             },
             key=key,
             goal=now.word,
+            side=setup.scenes[now.scene].side if key else None,
             blocks=blocks,
             judged=first.outcome if setup.judge == "camera" else None,
             reason=reason.get(now.log),
@@ -105,8 +108,9 @@ def run_groups(folder: Path) -> list[Group]:
             log=folder / now.log,
         )
 
+    pending = len(run.pending())
     notes = {
-        f"{len(run.pending())} planned trials have not been run.": run.pending(),
+        f"{pending} planned trials have not been run.": pending,
         "A person graded its trials, and not the cameras.": setup.judge == "operator",
         "It stopped once decided, so its rates may overstate the gap.": run.decided,
         run.other_blocks: run.other_blocks,

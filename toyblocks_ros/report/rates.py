@@ -1,15 +1,16 @@
 """One group's figures: its rate, how that splits, and all that is not counted in it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from toyblocks_ros.report.groups import Entry, Group, by_scene
+from toyblocks_ros.report.inference import newcombe
 from toyblocks_ros.report.stories import Story
-from toyblocks_ros.trials.statistics import rate_interval, wilson
+from toyblocks_ros.trials.statistics import Estimate, rate_interval, wilson
 from toyblocks_ros.world.drills import NUMBERS
 
 CELL = 0.05
@@ -58,6 +59,16 @@ class Cell(BaseModel):
     failures: int
 
 
+class Shift(BaseModel):
+    """One task of a generalisation split. `interval` is of the shifted rate less the other."""
+
+    split: str
+    task: str
+    in_region: Rate
+    shifted: Rate
+    interval: tuple[float, float]
+
+
 class Figures(Rate):
     """`worst_case` counts the unsure, faulted and interrupted trials as failures."""
 
@@ -79,6 +90,7 @@ class Figures(Rate):
     by_skill: dict[str, Rate]
     by_scene: dict[str, Rate]
     by_blocks: dict[str, Rate]
+    shifts: list[Shift]
     table: list[Cell]
     latency: dict[str, Latency]
     lowest_control_hz: float | None
@@ -118,6 +130,7 @@ def figures(group: Group, stories: list[Story]) -> Figures:
         by_skill=_split(graded, lambda each: each.skill and (each.skill,)),
         by_scene=_split(graded, lambda each: each.scene and (each.scene % NUMBERS, each.goal)),
         by_blocks=_split(graded, lambda each: each.blocks and (each.blocks,)),
+        shifts=list(_shifts(graded)),
         table=_cells(graded),
         latency={name: each for name, each in times.items() if each},
         lowest_control_hz=min(
@@ -131,6 +144,21 @@ def _split(entries: list[Entry], key: Callable[[Entry], Any]) -> dict[str, Rate]
     for each in filter(key, entries):
         parts[key(each)].append(each)
     return {" ".join(map(str, name)): Rate.of(parts[name]) for name in sorted(parts)}
+
+
+def _shifts(entries: list[Entry]) -> Iterator[Shift]:
+    """The flips count as one task, and so do the rotates."""
+    sides: dict[tuple[str, str], tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+    for each in entries:
+        if each.side:
+            sides[each.side.split, (each.skill or "spell").split()[0]][each.side.shifted].append(
+                each
+            )
+    for (split, task), (known, new) in sorted(sides.items()):
+        gap = newcombe(*(Estimate.of(list(by_scene(side).values())) for side in (new, known)))
+        yield Shift(
+            split=split, task=task, in_region=Rate.of(known), shifted=Rate.of(new), interval=gap
+        )
 
 
 def _cells(entries: list[Entry]) -> list[Cell]:

@@ -50,6 +50,7 @@ class Report(BaseModel):
     def claims(self) -> list[str]:
         return [
             *map(wording.claim, self.groups),
+            *(wording.shift(group, each) for group in self.groups for each in group.shifts),
             *map(wording.comparison, self.comparisons),
             *map(wording.powered, self.prediction_powered),
             *map(wording.ranking, self.rankings),

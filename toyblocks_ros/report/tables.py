@@ -34,6 +34,11 @@ def write_tables(out: Path, groups: list[Group], found: list[Figures]) -> None:
     rows = []
     for each in found:
         splits = {"skill": each.by_skill, "scene": each.by_scene, "blocks": each.by_blocks}
+        splits["side"] = {
+            f"{shift.split}, {shift.task}, {side}": rate
+            for shift in each.shifts
+            for side, rate in (("in region", shift.in_region), ("shifted", shift.shifted))
+        }
         for split, rates in ({"all": {"": each}} | splits).items():
             rows += [
                 [each.name, each.world, split, part, rate.successes, rate.trials, *rate.interval]

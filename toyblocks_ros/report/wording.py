@@ -1,7 +1,7 @@
 """A report's claims in words, for the terminal and the page alike."""
 
 from toyblocks_ros.report.comparisons import Comparison, Powered, Ranking
-from toyblocks_ros.report.rates import Figures, Rate
+from toyblocks_ros.report.rates import Figures, Rate, Shift
 
 
 def span(interval: tuple[float, float]) -> str:
@@ -70,4 +70,17 @@ def ranking(each: Ranking) -> str:
     return (
         f"How {each.simulator} ranks {len(each.policies)} policies, against a real arm: "
         f"MMRV {each.mmrv:.3f} (0 is best), Pearson's r {r}."
+    )
+
+
+def change(each: Shift) -> str:
+    rates = [side.successes / side.trials for side in (each.shifted, each.in_region) if side.trials]
+    low, high = map(points, each.interval)
+    return f"{points(rates[0] - rates[1])} ({low} to {high})" if rates[1:] else "unknown"
+
+
+def shift(group: Figures, each: Shift) -> str:
+    return (
+        f"{group.name}, {each.task}, {each.split}: in region {rate(each.in_region)}; "
+        f"shifted {rate(each.shifted)}; change in points {change(each)}."
     )

@@ -23,6 +23,7 @@ DAMPING = np.array([35.0, 35, 35, 35, 20, 15, 10])
 HOME = np.array([0, -np.pi / 4, 0, -3 * np.pi / 4, 0, np.pi / 2, 0])
 
 OPEN = 0.085
+SHUT = 0.025  # Only a grasp asks for less. The fingers also narrow to pass between blocks.
 GRIPPER_SPEED = 0.15
 # From the gripper base along its z: the middle of the finger pads, and the closed fingertips.
 PINCH, FINGERTIPS = 0.1558, 0.173

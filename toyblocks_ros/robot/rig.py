@@ -1,5 +1,6 @@
 """The rig file: which devices there are and how they are set."""
 
+import math
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -7,6 +8,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from toyblocks_ros import files
+from toyblocks_ros.robot.devices import VIDEO_WIDTH
 from toyblocks_ros.robot.dynamics import Dynamics
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.world.optics import Intrinsics
@@ -19,8 +21,11 @@ CAMERAS: tuple[CameraName, ...] = get_args(CameraName)
 _FOCAL = {"front": 393.07184 / 640, "wrist": 333.32 / 640}
 
 
-def upstream_intrinsics(camera: CameraName, width: int) -> Intrinsics:
+def upstream_intrinsics(camera: CameraName, width: int, wider_deg: float = 0) -> Intrinsics:
+    """`wider_deg` is added to the field of view from left to right."""
     height, focal = width * 9 // 16, _FOCAL[camera] * width
+    if wider_deg:
+        focal = width / 2 / math.tan(math.atan(width / 2 / focal) + math.radians(wider_deg) / 2)
     return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
@@ -52,6 +57,8 @@ class TwinSettings(files.Entry):
     appearance: float = Field(1, ge=0, le=1)
     calibration_error: float = Field(1, ge=0, le=20)
     camera_latency: float = Field(0.08, ge=0.04, le=1)
+    video_width: int = Field(VIDEO_WIDTH, ge=160, le=640, multiple_of=32)
+    wider_deg: dict[CameraName, Annotated[float, Field(ge=-20, le=20)]] = {}
     missed_grasps: int = Field(0, ge=0)
     dropped_blocks: int = Field(0, ge=0)
     dynamics: Dynamics = Dynamics()
@@ -187,7 +194,8 @@ class Rig(files.Entry):
 
     def intrinsics(self, camera: CameraName, width: int | None = None) -> Intrinsics:
         """A simulated camera's intrinsics, for full frames or for images of another width."""
-        return upstream_intrinsics(camera, width or self.image_width)
+        wider = self.twin.wider_deg.get(camera, 0)
+        return upstream_intrinsics(camera, width or self.image_width, wider)
 
 
 def read_dynamics(rig: str) -> Dynamics:

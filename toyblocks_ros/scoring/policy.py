@@ -1,6 +1,5 @@
 """Asking a policy what it would have done at each of a log's observations."""
 
-import sys
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -92,7 +91,6 @@ def score_policy(paths: list[Path], card: Card) -> PolicyScore:
         card = checked(card, models)
 
         def one(path: Path) -> None:
-            print(f"[{logs.index(path) + 1}/{len(logs)}] {path}", file=sys.stderr)
             _Interview(Logged(path), card, models, answers).hold()
 
         list(each_usable(logs, one, skipped))
@@ -211,7 +209,9 @@ class _Interview:
                 lambda: targets_from(low.ask(step, *sights, PLAY, not due), joints, settings)  # noqa: B023
             )
             logged = motion.commanded[(tick + ahead)[tick + ahead < log.driven.stop]]
-            logged[:, 7] = np.where(logged[:, 7] < fr3.OPEN / 2, 0, fr3.OPEN)  # As a chunk's is.
+            if not settings.gripper.gradual:
+                logged[:, 7] = np.where(logged[:, 7] < fr3.SHUT, 0, fr3.OPEN)  # As a chunk's is.
+            logged = logged if chunk is None else logged[: len(chunk)]
             self._answers.add_targets(None if chunk is None else chunk[:, :8], logged, joints)
             due = tick + _HORIZON
 

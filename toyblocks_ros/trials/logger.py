@@ -59,6 +59,11 @@ class TrialLogger:
         self._fatal: RigFault | None = None
         run.reserve_space()
 
+    def take(self, trials: Iterable[Trial]) -> None:
+        """Run these next. The last ones have to be over, or not begun."""
+        self._task.close()
+        self._task = self._run_all(list(trials))
+
     def tick(self, now: int, inbox: Mail) -> Mail:
         cell = self._cell
         cell.receive(now, inbox)
@@ -174,7 +179,8 @@ class TrialLogger:
         await steward.watched(self._drift.check())
         judge = Judge(self._eyes, rules, run.area)
         by_camera = setup.judge == "camera" and not setup.dry_run
-        await steward.watched(judge.note_start(cubes) if by_camera else cell.observe("front"))
+        if setup.judge != "truth":
+            await steward.watched(judge.note_start(cubes) if by_camera else cell.observe("front"))
         recording.fields["layout"] = [BlockPose.of(cube) for cube in judge.start]
         cubes = judge.start or cubes
         if scene.task and scene.task.skill == "place" and not setup.dry_run:
@@ -193,7 +199,8 @@ class TrialLogger:
             last = cell.latest(topics.TRUTH)
             missed = cause or (None if scene.impossible else audit(rules, run.area, first, last))
             result |= {"truth": missed is None, "truth_cause": missed}
-        if cause or scene.impossible:
+            cause = missed if setup.judge == "truth" else cause
+        if cause or scene.impossible or setup.judge == "truth":
             return result | {"outcome": "failure" if cause else "success", "cause": cause}
         if self._operator and not by_camera:
             done = f"Was it done: {scene.title}" if scene.task else f"Does {scene.word} stand"

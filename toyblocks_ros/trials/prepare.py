@@ -6,13 +6,13 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
-from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.entrants import entrant, named_cards
@@ -27,8 +27,11 @@ from toyblocks_ros.world.generate import generate
 from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.scene_files import read_scenes
 from toyblocks_ros.world.scenes import Scene, check_scenes
+from toyblocks_ros.world.splits import SCENES, SPLITS, split_scenes
 from toyblocks_ros.world.table import WorkArea
-from toyblocks_ros.world.tasks import SKILLS, Skill, skill_name
+from toyblocks_ros.world.tasks import Skill, skills_named
+
+T = TypeVar("T")
 
 _MAY_CHANGE = ("calibration", "earlier_calibrations", "policies")
 _DUEL_REPEATS = 10
@@ -139,8 +142,17 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
     area = replace(work_area(rig, calibration, blocks.edge, front), depot=reset == "robot")
-    skills, before = _skills(options.skill), old.scenes if old else None
-    if skills:
+    skills, before = (
+        skills_named(options.skill) if options.skill is not None else [],
+        old.scenes if old else None,
+    )
+    if (split := (options.scenes or "").lower()) in SPLITS:
+        if not skills:
+            raise InputError(f"'{split}' has skills. Run: toyblocks skill stack --scenes {split}")
+        numbers = {number % NUMBERS for number in before} if before and not options.only else SCENES
+        chosen = _chosen(dict.fromkeys(sorted(numbers)), options.only)
+        scenes = split_scenes(split, skills, chosen, seed, blocks, area)
+    elif skills:
         # A resumed run's layouts, under the numbers that they have in their file.
         sources = before and {number % NUMBERS: each for number, each in before.items()}
         scenes = (
@@ -217,16 +229,6 @@ def _of_skills(scenes: dict[int, Scene], skills: list[Skill]) -> dict[int, Scene
     return scenes
 
 
-def _skills(typed: str | None) -> list[Skill]:
-    if typed is None:
-        return []
-    name = skill_name(typed)
-    if chosen := [skill for skill in SKILLS if name in ("all", skill, skill.split()[0])]:
-        return chosen
-    names = [skill.replace(" ", "-") for skill in (*SKILLS, "all")]
-    raise InputError(f"no skill is called '{typed}'. {suggest(typed, names)}")
-
-
 def _scenes(
     options: Options, blocks: BlockSet, area: WorkArea, seed: int, old: dict[int, Scene] | None
 ) -> dict[int, Scene]:
@@ -243,7 +245,7 @@ def _scenes(
         return _chosen({1: scene}, options.only)
     if old is not None and options.scenes is None:
         return _chosen(old, options.only)
-    path = locate("scenes", options.scenes or "thirty")
+    path = locate("scenes", options.scenes or "thirty", others=SPLITS)
     scenes = dict(enumerate(read_scenes(path, blocks), 1))
     if old is not None and options.only is None:
         scenes = {number: scenes[number] for number in old if number in scenes}
@@ -252,7 +254,7 @@ def _scenes(
     return scenes
 
 
-def _chosen(scenes: dict[int, Scene], only: str | None) -> dict[int, Scene]:
+def _chosen(scenes: dict[int, T], only: str | None) -> dict[int, T]:
     if only is None:
         return scenes
     numbers: set[int] = set()

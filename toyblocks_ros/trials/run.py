@@ -1,17 +1,13 @@
 """The run folder: `run.json`, the block set, one log a trial, and the verdicts drawn from them."""
 
-import fcntl
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from pydantic import ValidationError
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
@@ -39,16 +35,9 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        path = folder / "run.json"
-        try:
-            self.setup = Setup.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"{folder} holds no run.json. Name the folder of a run.") from None
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(
-                f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
-            ) from None
+        if not (folder / "run.json").is_file():
+            raise InputError(f"{folder} holds no run.json. Name the folder of a run.")
+        self.setup = files.load_json(folder / "run.json", Setup)
         self.rig, self.calibration = self.setup.rig, self.setup.calibration
         self.sees_truth = any(each.card.sees_truth for each in self.setup.policies)
         self.dry_run = self.setup.dry_run
@@ -64,6 +53,8 @@ class Run:
 
     @cached_property
     def blocks(self) -> BlockSet:
+        if not (self.folder / "blocks.zip").is_file():
+            raise InputError(f"{self.folder} lacks blocks.zip. Copy the run's whole folder.")
         return BlockSet.unpack((self.folder / "blocks.zip").read_bytes())
 
     @cached_property
@@ -120,17 +111,9 @@ class Run:
     def release_space(self) -> None:
         (self.folder / ".reserve").unlink(missing_ok=True)
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self) -> AbstractContextManager[None]:
         """Be the only one to run trials here."""
-        with (self.folder / "run.json").open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"{self.folder} is in use by a run. Let it end, or stop it."
-                ) from None
-            yield
+        return files.claimed(self.folder / "run.json")
 
     def begin(self, trial: Trial) -> tuple[str, LogWriter]:
         """A new log for a trial, and its name. The log of an earlier try is kept."""

@@ -1,6 +1,5 @@
 """Everything that decides a run's results. It is stored as `run.json`."""
 
-import hashlib
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -8,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from toyblocks_ros import __version__, files
+from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.shipped import PACKAGE
+from toyblocks_ros.shipped import code_version
 from toyblocks_ros.trials.itinerary import tour
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics, View
@@ -22,12 +21,6 @@ from toyblocks_ros.world.table import WorkArea
 
 if TYPE_CHECKING:
     from toyblocks_ros.policies.server import PolicyServer
-
-
-def code_version() -> str:
-    """The release, and a digest of the source, which tells apart the checkouts between releases."""
-    source = b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
-    return f"{__version__}+{hashlib.sha256(source).hexdigest()[:12]}"
 
 
 SLOW = 0.25  # The share of full speed for a first motion.
@@ -73,7 +66,7 @@ class Setup(BaseModel):
     seed: int
     repeats: int
     speed: float
-    judge: Literal["camera", "operator"]
+    judge: Literal["camera", "operator", "truth"]  # The truth labels demonstrations.
     reset: Reset | None = None
     dry_run: bool
     scenes: dict[int, Scene]

@@ -39,6 +39,7 @@ class Summary(BaseModel):
     interval_with_unsure: tuple[float, float]
     regraded: int
     skills: dict[str, Rate]
+    sides: dict[str, Rate]
     policies: dict[str, Rate]
     better: str | None
     calls: int
@@ -82,6 +83,10 @@ def summarise(run: Run) -> Summary:
     unsure = [verdict for verdict in verdicts if verdict.outcome == "unsure"]
     by_skill = {skill: [each for each in verdicts if each.skill == skill] for skill in SKILLS}
     setup, pending = run.setup, len(run.pending())
+    by_side = defaultdict(list)
+    for each in verdicts:
+        if (scene := setup.scenes.get(each.scene)) and scene.side:
+            by_side[scene.side.title].append(each)
     names = [each.name for each in setup.policies] if setup.blind and not pending else []
     leader = duel(setup, everything).leader if setup.until_decided else None
     commands = sum(verdict.commands for verdict in graded)
@@ -101,6 +106,7 @@ def summarise(run: Run) -> Summary:
         interval_with_unsure=_interval(graded + unsure),
         regraded=len({regrade.log for regrade in regrades.read(run)}),
         skills={skill: rate_of(ours) for skill, ours in by_skill.items() if ours},
+        sides={side: rate_of(by_side[side]) for side in sorted(by_side)},
         policies={
             name: rate_of([each for each in verdicts if each.policy == index])
             for index, name in enumerate(names)

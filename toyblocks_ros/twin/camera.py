@@ -9,7 +9,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.graph.messages import Truth
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.devices import VIDEO_WIDTH, Frame
+from toyblocks_ros.robot.devices import Frame
 from toyblocks_ros.robot.rig import CAMERAS, CameraName, Rig
 from toyblocks_ros.twin.hidden import true_pose
 from toyblocks_ros.twin.noise import SENSORS, noisy_colour, noisy_depth
@@ -45,7 +45,7 @@ class TwinCamera:
 
     def glimpse(self, truth: Truth) -> Array:
         """A small image of a state, with no noise."""
-        lens = self._rig.intrinsics(self._name, VIDEO_WIDTH)
+        lens = self._rig.intrinsics(self._name, self._rig.twin.video_width)
         colour, _ = self._renderer.render(self._view(truth, lens), with_depth=False)
         return np.ascontiguousarray(colour)
 

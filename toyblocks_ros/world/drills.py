@@ -28,11 +28,9 @@ def drills(
             continue
         rng = np.random.default_rng([seed, number, index := SKILLS.index(skill)])
         cubes = scene.lay_out(blocks, area)
-        for task in _tasks(rng, skill, cubes, area):
-            if task.problem(cubes, blocks, area) is None:
-                drill = Scene(task=task, time_limit=TIME_LIMIT, blocks=scene.blocks)
-                found[(index + 1) * NUMBERS + number] = drill
-                break
+        if task := next(possible_tasks(rng, skill, cubes, blocks, area), None):
+            drill = Scene(task=task, time_limit=TIME_LIMIT, blocks=scene.blocks)
+            found[(index + 1) * NUMBERS + number] = drill
     if not found:
         raise InputError(
             f"none of these scenes allows {skills[0]}. A turn needs a lone block with faces, "
@@ -41,10 +39,17 @@ def drills(
     return found
 
 
+def possible_tasks(
+    rng: np.random.Generator, skill: Skill, cubes: list[Cube], blocks: BlockSet, area: WorkArea
+) -> Iterator[Task]:
+    """In random order."""
+    tasks = _tasks(rng, skill, cubes, area)
+    return (task for task in tasks if task.problem(cubes, blocks, area) is None)
+
+
 def _tasks(
     rng: np.random.Generator, skill: Skill, cubes: list[Cube], area: WorkArea
 ) -> Iterator[Task]:
-    """Tasks to try, in random order."""
     labels = [str(label) for label in rng.permutation([cube.label or "" for cube in cubes])]
     x, y = draw_spot(rng, area, [cube.position[:2] for cube in cubes]).tolist()
     for label in labels:

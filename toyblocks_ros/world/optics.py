@@ -28,6 +28,12 @@ class Intrinsics:
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
+    def scaled(self, width: int, height: int) -> "Intrinsics":
+        """The intrinsics of the image when it is resized."""
+        x, y = width / self.width, height / self.height
+        centre = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return Intrinsics(width, height, self.fx * x, self.fy * y, *centre)
+
     def every(self, stride: int) -> "Intrinsics":
         """The intrinsics of `image[::stride, ::stride]`."""
         width, height = -(-self.width // stride), -(-self.height // stride)

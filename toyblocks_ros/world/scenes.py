@@ -40,12 +40,24 @@ class Placement(files.Entry):
         return self
 
 
+class Side(files.Entry):
+    """Which side of a generalisation split a scene is on."""
+
+    split: str
+    shifted: bool
+
+    @property
+    def title(self) -> str:
+        return "shifted" if self.shifted else "in region"
+
+
 class Scene(files.Entry):
     """An `impossible` scene lacks a block of its word, and the right answer is to say so."""
 
     word: str = ""
     task: Task | None = None
     impossible: bool = False
+    side: Side | None = None
     time_limit: float = Field(120, gt=0, le=3600)
     blocks: list[Placement] = Field(min_length=1, max_length=MAX_SCENE_BLOCKS)
 

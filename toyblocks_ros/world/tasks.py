@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BeforeValidator, model_validator
 
 from toyblocks_ros import files
+from toyblocks_ros.errors import InputError, suggest
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.layout import Cube, above, nearest
 from toyblocks_ros.world.orientations import QUARTER_TURNS, QuarterTurn
@@ -17,6 +18,15 @@ SKILLS: tuple[Skill, ...] = get_args(Skill)
 def skill_name(typed: object) -> str:
     """`Flip-Left` and `flip_left` are `flip left`."""
     return " ".join(str(typed).lower().replace("-", " ").replace("_", " ").split())
+
+
+def skills_named(typed: str) -> list[Skill]:
+    """One skill, or those of `flip`, `rotate` or `all`."""
+    name = skill_name(typed)
+    if chosen := [skill for skill in SKILLS if name in ("all", skill, skill.split()[0])]:
+        return chosen
+    names = [skill.replace(" ", "-") for skill in (*SKILLS, "all")]
+    raise InputError(f"no skill is called '{typed}'. {suggest(typed, names)}")
 
 
 class Task(files.Entry):

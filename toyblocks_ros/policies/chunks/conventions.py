@@ -43,6 +43,7 @@ def request_for(seen: Observation, settings: ActionSettings, metadata: Message) 
     values = {keys.state: state, keys.joints: state[:7], keys.gripper: state[7:]}
     for key, frame in ((keys.front, seen.front), (keys.wrist, seen.wrist)):
         values[key] = _image(frame, settings)
+    values[keys.point] = np.full(2, np.nan) if seen.point is None else seen.point
     if keys.heatmap:
         heatmap = pictures.heatmap(seen.point, metadata.get("target_sigma", pictures.SIGMA))
         values[keys.heatmap] = pictures.zoom(heatmap, settings.crop, smooth=False)
@@ -69,14 +70,17 @@ def targets_from(reply: Message, joints: Array, settings: ActionSettings) -> Arr
     closedness = _closedness(actions, settings)
     if np.abs(closedness - 0.5).max() > 1.5:
         raise BadActions("the gripper's actions lie far outside the card's `open` and `closed`")
-    width = np.where(closedness > 0.5, 0, fr3.OPEN)
+    width = fr3.OPEN * (
+        1 - closedness.clip(0, 1) if settings.gripper.gradual else closedness <= 0.5
+    )
     mode = actions[:, 8].clip(-1, 1).round() if settings.play_mode else np.full(len(arm), PLAY)
     return np.column_stack([arm, width, mode])
 
 
 def gripper_is_undecided(reply: Message, settings: ActionSettings) -> bool:
     """As when a server says 0 for open, and the card has -1 and 1."""
-    return bool(np.abs(_closedness(_actions(reply, settings), settings) - 0.5).max() < 0.05)
+    closedness = _closedness(_actions(reply, settings), settings)
+    return not settings.gripper.gradual and bool(np.abs(closedness - 0.5).max() < 0.05)
 
 
 def _closedness(actions: Array, settings: ActionSettings) -> Array:
@@ -111,7 +115,8 @@ def _actions(reply: Message, settings: ActionSettings) -> Array:
     given, columns = actions.shape, 8 + settings.play_mode
     if actions.ndim == 3 and actions.shape[1] == 1:
         actions = actions[:, 0]
-    if actions.ndim != 2 or actions.shape[1] != columns or len(actions) < settings.steps:
+    least = 1 if settings.may_be_shorter else settings.steps
+    if actions.ndim != 2 or actions.shape[1] != columns or len(actions) < least:
         raise BadActions(
             f"the actions have shape {given}, but by `steps` and `play_mode` the card expects "
             f"{settings.steps} rows of {columns}"

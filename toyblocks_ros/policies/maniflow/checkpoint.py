@@ -13,7 +13,8 @@ from transformers import CLIPVisionConfig, T5Config
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import weights
 from toyblocks_ros.policies.maniflow.config import read_config
-from toyblocks_ros.policies.maniflow.network import Network
+from toyblocks_ros.policies.maniflow.folder import find
+from toyblocks_ros.policies.maniflow.published import Published
 from toyblocks_ros.policies.pictures import SIDE
 
 _VIT, _T5 = "obs_encoder.rgb_encoder.model.", "model.language_encoder."
@@ -34,7 +35,6 @@ _PUBLISHED = (
 )
 # Training stores these even when its settings leave them out of the network.
 _SPARE = ("model.state_pos_embed", "model.lang_pos_embed", "model.lang_norm.")
-_SUBFOLDERS = ("checkpoints", "final_model")
 _SHOWN = 12
 
 
@@ -42,11 +42,8 @@ class Checkpoint:
     """Making one checks the settings and every tensor's shape, but reads no weights."""
 
     def __init__(self, source: str | Path) -> None:
-        self.path = _newest(weights.fetch(source))
-        folder = self.path.parent
-        if folder.name in _SUBFOLDERS and not (folder / "config.yaml").exists():
-            folder = folder.parent
-        self.config, self.bands = read_config(folder / "config.yaml")
+        self.path, self.settings = find(source)
+        self.config, self.bands = read_config(self.settings)
         stored = weights.shapes_in(self.path)
         self._prefix = "policy." * any(name.startswith("policy.") for name in stored)
         self._shapes = {name.removeprefix(self._prefix): shape for name, shape in stored.items()}
@@ -60,7 +57,7 @@ class Checkpoint:
             "maniflow_settings": hashlib.sha256(settings.encode()).hexdigest(),
         }
 
-    def network(self) -> Network:
+    def network(self) -> Published:
         """In float32, on the CPU."""
         network, tensors = self._empty(), {}
         empty = network.state_dict()
@@ -79,9 +76,22 @@ class Checkpoint:
         embeddings.position_ids = torch.nn.Buffer(torch.arange(embeddings.num_positions)[None])
         return network.eval().requires_grad_(False)
 
-    def _empty(self) -> Network:
+    def tensors_of(self, network: torch.nn.Module) -> dict[str, torch.Tensor]:
+        """A network's weights under this checkpoint's names and in its shapes, spare ones too."""
+        own, layout = network.state_dict(), _layout(network)
+        with safe_open(self.path, "pt") as file:
+            return {
+                self._prefix + name: (
+                    torch.cat([own[part] for part in layout[name]]).reshape(shape).cpu()
+                    if name in layout
+                    else file.get_tensor(self._prefix + name)
+                )
+                for name, shape in self._shapes.items()
+            }
+
+    def _empty(self) -> Published:
         with torch.device("meta"):
-            return Network(self.config, *self._encoders)
+            return Published(self.config, *self._encoders)
 
     def _size(self, name: str, axis: int) -> int:
         if len(shape := self._shapes.get(name, ())) < 2:
@@ -115,7 +125,7 @@ class Checkpoint:
             num_layers=self._depth(_T5 + "encoder.block."),
         )
 
-    def _check(self, network: Network) -> None:
+    def _check(self, network: Published) -> None:
         empty, layout, problems = network.state_dict(), _layout(network), []
         for published, names in layout.items():
             first, *rest = empty[names[0]].shape
@@ -137,7 +147,7 @@ class Checkpoint:
             )
 
 
-def _layout(network: Network) -> dict[str, list[str]]:
+def _layout(network: torch.nn.Module) -> dict[str, list[str]]:
     """For each published tensor, the network's own that it holds, one after another."""
     layout = defaultdict(list)
     for name in network.state_dict():
@@ -150,13 +160,3 @@ def _layout(network: Network) -> dict[str, list[str]]:
 
 def _query_key_value(name: str) -> int:
     return "qkv".find(name.split(".")[-2][0]) if "_proj." in name else 0
-
-
-def _newest(path: Path) -> Path:
-    """The file with the highest step, from the folder itself before its usual subfolders."""
-    if path.is_file() and path.suffix == ".safetensors":
-        return path
-    for folder in (path, *(path / name for name in _SUBFOLDERS)):
-        if found := sorted(folder.glob("*.safetensors")):
-            return max(found, key=lambda each: [int(n) for n in re.findall(r"\d+", each.stem)])
-    raise weights.no_weights(path)

@@ -14,12 +14,33 @@ from pydantic import (
     model_validator,
 )
 
-from toyblocks_ros.errors import InputError
+from toyblocks_ros.errors import InputError, suggest
 from toyblocks_ros.policies.pictures import SIDE, SIGMA
 from toyblocks_ros.policies.weights import read_settings
 
 Seven = Annotated[list[float], Field(min_length=7, max_length=7)]
 _INPUTS = {"front_rgb": [3, SIDE, SIDE], "gripper_rgb": [3, SIDE, SIDE], "agent_pos": [9]}
+WIDTH = 9  # Of a state and of an action.
+# The phrases that ManiFlow is trained on, by t5-small's tokenizer, which no checkpoint includes.
+TOKEN_IDS = {
+    "pick": [1432, 1],
+    "place": [286, 1],
+    "place on table": [286, 30, 953, 1],
+    "flip forward": [10807, 1039, 1],
+    "flip backward": [10807, 223, 2239, 1],
+    "flip left": [10807, 646, 1],
+    "flip right": [10807, 269, 1],
+    "rotate cw": [17377, 3, 75, 210, 1],
+    "rotate ccw": [17377, 3, 75, 75, 210, 1],
+}
+PHRASES = list(TOKEN_IDS)
+
+
+def require_known(instruction: str) -> None:
+    if instruction not in PHRASES:
+        raise InputError(
+            f"ManiFlow knows no skill '{instruction}'. {suggest(instruction, PHRASES)}"
+        )
 
 
 class _Part(BaseModel):
@@ -68,14 +89,14 @@ class _Shapes(_Part):
         return obs
 
 
-class Framework(_Part):
+class Flow(_Part):
+    """The DiT-X."""
+
     n_layer: PositiveInt
     n_head: PositiveInt
     n_emb: PositiveInt
     horizon: PositiveInt
-    n_action_steps: PositiveInt
     num_inference_steps: PositiveInt
-    shape_meta: _Shapes
     qkv_bias: bool = True
     qk_norm: bool = True
     diffusion_timestep_embed_dim: PositiveInt = 128
@@ -83,6 +104,11 @@ class Framework(_Part):
     sample_target_t_mode: Literal["relative", "absolute"] = "relative"
     state_injection_mode: Literal["timestep_concat", "token"] = "timestep_concat"
     lang_injection_mode: Literal["token", "timestep_concat"] = "token"
+
+
+class Framework(Flow):
+    n_action_steps: PositiveInt
+    shape_meta: _Shapes
     target_sigma: float = Field(SIGMA, gt=0)
     random_crop_ratio: float | None = Field(None, ge=0.5, le=1)
     train_data_stats: Bands | None = None

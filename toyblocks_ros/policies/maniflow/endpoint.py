@@ -9,7 +9,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
-from toyblocks_ros.policies.maniflow.network import WIDTH
+from toyblocks_ros.policies.maniflow.config import WIDTH
 from toyblocks_ros.policies.maniflow.policy import ManiFlow
 from toyblocks_ros.policies.settings import TOYBLOCKS_KEYS as KEYS
 from toyblocks_ros.policies.settings import ActionSettings

@@ -1,7 +1,7 @@
-"""The network: CLIP's vision tower and T5's encoder from Transformers, and the DiT-X.
+"""The DiT-X, which the published network and the small one each give their own encoders.
 
-The DiT-X's attributes bear the names of the published tensors. Its work is split by how often the
-inputs change, so that a caller can keep what has not.
+Its attributes bear the names of the published tensors. Its work is split by how often the inputs
+change, so that a caller can keep what has not.
 """
 
 import math
@@ -10,12 +10,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import CLIPVisionConfig, CLIPVisionModel, T5Config, T5EncoderModel
 
-from toyblocks_ros.policies.maniflow.config import Framework
-
-WIDTH = 9  # Of a state and of an action.
-_MOST_WORDS = 64
+from toyblocks_ros.policies.maniflow.config import Flow
 
 
 class Memory(NamedTuple):
@@ -54,7 +50,7 @@ class _SelfAttention(nn.Module):
 
 
 class _CrossAttention(nn.Module):
-    def __init__(self, config: Framework) -> None:
+    def __init__(self, config: Flow) -> None:
         super().__init__()
         width, self.heads = config.n_emb, config.n_head
         norm = nn.LayerNorm if config.qk_norm else nn.Identity
@@ -73,7 +69,7 @@ class _CrossAttention(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, config: Framework) -> None:
+    def __init__(self, config: Flow) -> None:
         super().__init__()
         width = config.n_emb
         self.adaLN_modulation = nn.Sequential(nn.SiLU(), nn.Linear(width, 9 * width))
@@ -108,37 +104,42 @@ def _time_encoder(size: int, width: int) -> nn.Module:
     return nn.Sequential(_Waves(size), *layers)
 
 
-def _adaptor(size: int, width: int) -> nn.Module:
+def adaptor(size: int, width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(size, width), nn.GELU("tanh"), nn.Linear(width, width))
 
 
-def _positions(count: int, width: int) -> nn.Parameter:
+def positions(count: int, width: int) -> nn.Parameter:
     return nn.Parameter(torch.zeros(1, count, width))
 
 
-class Network(nn.Module):
-    def __init__(self, config: Framework, vision: CLIPVisionConfig, language: T5Config) -> None:
-        super().__init__()
-        self.config, width = config, config.n_emb
-        self.vision, self.language_encoder = CLIPVisionModel(vision), T5EncoderModel(language)
-        self.vision.post_layernorm = nn.Identity()
-        self.img_mean, self.img_std = (
-            nn.Buffer(torch.zeros(3, 1, 1)),
-            nn.Buffer(torch.ones(3, 1, 1)),
-        )
-        patches = self.vision.embeddings.num_patches
+class Sizes(NamedTuple):
+    """How many tokens an observation's images make, and the widths of the inputs and an action."""
 
-        self.rgb_adaptor, self.rgb_norm = _adaptor(vision.hidden_size, width), nn.LayerNorm(width)
-        self.rgb_pos_embed = _positions(2 * patches, width)
-        self.heatmap_adaptor = _adaptor(vision.hidden_size, width)
-        self.heatmap_norm, self.heatmap_pos_embed = nn.LayerNorm(width), _positions(patches, width)
-        self.lang_adaptor = _adaptor(language.d_model, width)
-        if config.lang_injection_mode == "token":
-            self.lang_norm = nn.LayerNorm(width)
-            self.lang_pos_embed = _positions(_MOST_WORDS, width)
-        self.state_adaptor, self.state_norm = _adaptor(WIDTH, width), nn.LayerNorm(width)
+    tokens: int
+    vision: int
+    words: int
+    state: int
+    action: int
+
+
+class Condition(NamedTuple):
+    """All that the flow is told of a batch of observations."""
+
+    memories: list[Memory]
+    state: Tensor
+    words: Tensor
+
+
+class Network(nn.Module):
+    def __init__(self, config: Flow, sizes: Sizes) -> None:
+        super().__init__()
+        self.config, self.sizes, width = config, sizes, config.n_emb
+        self.rgb_adaptor, self.rgb_norm = adaptor(sizes.vision, width), nn.LayerNorm(width)
+        self.rgb_pos_embed = positions(sizes.tokens, width)
+        self.lang_adaptor = adaptor(sizes.words, width)
+        self.state_adaptor, self.state_norm = adaptor(sizes.state, width), nn.LayerNorm(width)
         if config.state_injection_mode == "token":
-            self.state_pos_embed = _positions(1, width)
+            self.state_pos_embed = positions(1, width)
 
         self.flow_timestep_encoder = _time_encoder(config.diffusion_timestep_embed_dim, width)
         self.flow_target_t_encoder = _time_encoder(config.diffusion_target_t_embed_dim, width)
@@ -146,33 +147,22 @@ class Network(nn.Module):
         joined = 2 + modes.count("timestep_concat")
         self.timestep_target_t_adaptor = nn.Linear(joined * width, width)
 
-        self.input_emb, self.pos_emb = nn.Linear(WIDTH, width), _positions(config.horizon, width)
+        self.input_emb = nn.Linear(sizes.action, width)
+        self.pos_emb = positions(config.horizon, width)
         self._blocks = [_Block(config) for _ in range(config.n_layer)]
         self.blocks = nn.ModuleList(self._blocks)
         self.final_layer = nn.Sequential()
         self.final_layer.add_module("norm_final", nn.RMSNorm(width, eps=1e-6))
-        self.final_layer.add_module("ffn_final", Mlp(width, width, WIDTH))
+        self.final_layer.add_module("ffn_final", Mlp(width, width, sizes.action))
 
-    def see(self, images: Tensor) -> Tensor:
-        """The patch tokens of images (n, 3, side, side) from 0 to 1."""
-        return self.vision((images - self.img_mean) / self.img_std).last_hidden_state[:, 1:]
-
-    def read(self, token_ids: Tensor) -> Tensor:
-        """The tokens of unpadded phrases."""
-        return self.language_encoder(token_ids).last_hidden_state
-
-    def skill_context(self, words: Tensor, heatmap: Tensor) -> Tensor:
-        """The context tokens that stay the same through a skill, from `read` and `see`."""
-        groups = [self.heatmap_norm(self.heatmap_adaptor(heatmap) + self.heatmap_pos_embed)]
-        if self.config.lang_injection_mode == "token":
-            places = self.lang_pos_embed[:, : words.shape[1]]
-            groups.insert(0, self.lang_norm(self.lang_adaptor(words) + places))
-        return torch.cat(groups, 1)
+    def condition(self, images: Tensor, state: Tensor, skills: Tensor) -> Condition:
+        """For a batch, in one go. `skills` count among the known instructions."""
+        raise NotImplementedError
 
     def scene_context(self, views: Tensor, state: Tensor) -> Tensor:
-        """The context tokens of an observation. `views` has front and wrist in turn."""
-        both = views.unflatten(0, (-1, 2)).flatten(1, 2)
-        groups = [self.rgb_norm(self.rgb_adaptor(both) + self.rgb_pos_embed)]
+        """The context tokens of an observation. `views` has those of its images in turn."""
+        together = views.reshape(len(state), self.sizes.tokens, -1)
+        groups = [self.rgb_norm(self.rgb_adaptor(together) + self.rgb_pos_embed)]
         if self.config.state_injection_mode == "token":
             groups.append(
                 self.state_norm(self.state_adaptor(state[:, None]) + self.state_pos_embed)
@@ -182,11 +172,11 @@ class Network(nn.Module):
     def remember(self, context: Tensor) -> list[Memory]:
         return [block.cross_attn.remember(context) for block in self._blocks]
 
-    def modulations(self, times: Tensor, step: float, state: Tensor, words: Tensor) -> Tensor:
+    def modulations(
+        self, times: Tensor, step: Tensor | float, state: Tensor, words: Tensor
+    ) -> Tensor:
         """Each block's shifts, scales and gates (blocks, times, 9 widths), for steps of a size."""
-        target = torch.full_like(times, step)
-        if self.config.sample_target_t_mode == "absolute":
-            target += times
+        target = step + times * (self.config.sample_target_t_mode == "absolute")
         parts = [self.flow_timestep_encoder(times), self.flow_target_t_encoder(target)]
         if self.config.state_injection_mode == "timestep_concat":
             parts.append(self.state_norm(self.state_adaptor(state)))
@@ -195,8 +185,23 @@ class Network(nn.Module):
         joined = self.timestep_target_t_adaptor(torch.cat(torch.broadcast_tensors(*parts), -1))
         return torch.stack([block.adaLN_modulation(joined) for block in self._blocks]).float()
 
-    def velocity(self, chunk: Tensor, modulations: Tensor, memories: list[Memory]) -> Tensor:
+    def velocity(
+        self, chunk: Tensor, times: Tensor, modulations: Tensor, memories: list[Memory]
+    ) -> Tensor:
         tokens = self.input_emb(chunk) + self.pos_emb
         for block, modulation, memory in zip(self._blocks, modulations, memories, strict=True):
             tokens = block(tokens, modulation, memory)
-        return self.final_layer(tokens)
+        return self.final_layer(tokens).float()
+
+    def time_left(self, times: Tensor) -> Tensor:
+        """In which a velocity takes a chunk to its end, shaped to divide a batch of chunks."""
+        return (1 - times)[:, None, None]
+
+    def denoise(self, chunk: Tensor, given: Condition) -> Tensor:
+        """Euler steps from noise, for one observation."""
+        steps = self.config.num_inference_steps
+        times = torch.arange(steps, device=chunk.device) / steps
+        every = self.modulations(times, 1 / steps, given.state, given.words).split(1, dim=1)
+        for time, modulations in zip(times.split(1), every, strict=True):
+            chunk = chunk + self.velocity(chunk, time, modulations, given.memories) / steps
+        return chunk

@@ -11,25 +11,13 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
-from toyblocks_ros.policies.maniflow.network import WIDTH, Memory
+from toyblocks_ros.policies.maniflow.config import TOKEN_IDS, WIDTH, require_known
+from toyblocks_ros.policies.maniflow.network import Condition, Memory
 from toyblocks_ros.policies.maniflow.speed import Replayed, prepare_linears
 from toyblocks_ros.policies.weights import Device, Precision, placement
-
-# The phrases that ManiFlow is trained on, by t5-small's tokenizer, which no checkpoint includes.
-TOKEN_IDS = {
-    "pick": [1432, 1],
-    "place": [286, 1],
-    "place on table": [286, 30, 953, 1],
-    "flip forward": [10807, 1039, 1],
-    "flip backward": [10807, 223, 2239, 1],
-    "flip left": [10807, 646, 1],
-    "flip right": [10807, 269, 1],
-    "rotate cw": [17377, 3, 75, 210, 1],
-    "rotate ccw": [17377, 3, 75, 75, 210, 1],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +94,7 @@ class ManiFlow:
         state = np.array(state, np.float32)
         if state.shape != (WIDTH,) or not np.isfinite(state).all() or noise.shape != shape:
             raise InputError(f"the state has to be {WIDTH} finite values, and the noise {shape}.")
-        if instruction not in TOKEN_IDS:
-            raise InputError(
-                f"ManiFlow knows no skill '{instruction}'. {suggest(instruction, TOKEN_IDS)}"
-            )
+        require_known(instruction)
         state[:7] = 2 * (state[:7] - self._bands.state_min) / self._bands.state_denominator - 1
         reduced = self.precision == "bfloat16"
         with (
@@ -154,13 +139,10 @@ class ManiFlow:
         self, chunk: Tensor, seen: Tensor, state: Tensor, words: Tensor, *kept: Tensor
     ) -> Tensor:
         """Euler steps from noise. `kept` has each block's keys and values for the skill."""
-        network, steps = self._network, self.config.num_inference_steps
+        network = self._network
         fresh = network.remember(network.scene_context(seen, state))
         memories = [
             Memory(torch.cat([new.keys, keys], 2), torch.cat([new.values, values], 2))
             for new, keys, values in zip(fresh, kept[::2], kept[1::2], strict=True)
         ]
-        times = torch.arange(steps, device=chunk.device) / steps
-        for modulations in network.modulations(times, 1 / steps, state, words).split(1, dim=1):
-            chunk = chunk + network.velocity(chunk, modulations, memories).float() / steps
-        return chunk
+        return network.denoise(chunk, Condition(memories, state, words))

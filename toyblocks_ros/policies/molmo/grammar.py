@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple, cast, get_args
 
+from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph.messages import Instruction
 from toyblocks_ros.policies.pictures import FRAME
 from toyblocks_ros.policies.settings import MolmoSettings, Variant
@@ -51,6 +52,16 @@ def window(settings: MolmoSettings) -> tuple[int, int, int, int]:
     """The part of the frame that the model sees."""
     left, top, right, bottom = settings.crop or (0, 0, *FRAME)
     return left, top, min(right, FRAME[0]), min(bottom, FRAME[1])
+
+
+def words(instruction: str, target: str, point: Array, settings: MolmoSettings) -> str:
+    """The step that `read_reply` reads. `target` is a block's label, or `table`."""
+    left, top, right, bottom = window(settings)
+    x = (point[0] - left) / (right - left)
+    y = (point[1] + (settings.point_offset or 0) - top) / (bottom - top)
+    label = target if target == "table" else f"block {target}".strip()
+    x, y = (min(max(round(1000 * share), 0), 999) for share in (x, y))
+    return f'{label} <points coords="1 1 {x:03} {y:03}">{label}</points> {instruction}'
 
 
 def read_reply(reply: str, settings: MolmoSettings) -> Command | None:

@@ -23,7 +23,7 @@ class Molmo:
             context.models.high,
         )
         lens, calibration = context.area.front.intrinsics, context.cell.calibration
-        self._view = PolicyView("front", lens, calibration, context.card.needs_training_view)
+        self._view = PolicyView("front", lens, calibration, context.card.view)
 
     async def decide(self, problem: str | None) -> Step:
         """Decoding is greedy, so each new try takes a new frame."""

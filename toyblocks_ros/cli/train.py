@@ -1,0 +1,76 @@
+"""`toyblocks train`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from toyblocks_ros.cli.options import JsonOption, resumable
+from toyblocks_ros.errors import InputError
+
+
+def train(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder. It then serves as --policy.")],
+    data: Annotated[
+        list[Path] | None, Argument(metavar="DATA...", help="LeRobot data sets, to mix.")
+    ] = None,
+    share: Annotated[
+        list[float] | None,
+        Option(help="A data set's part of each batch. Once for each. [default: by their sizes]"),
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|DIR", help="A checkpoint to go on from. [default: a new small network]"
+        ),
+    ] = None,
+    actions: Annotated[
+        Literal["point", "delta", "absolute"] | None,
+        Option(
+            case_sensitive=False,
+            help="Count poses from the pointed spot, the gripper or the base. [default: point]",
+        ),
+    ] = None,
+    mirror: Annotated[
+        bool, Option("--mirror", help="Also learn each sample's mirror image.")
+    ] = False,
+    steps: Annotated[int | None, Option(min=1, max=10**7, help="[default: 10000]")] = None,
+    batch: Annotated[int | None, Option(min=2, max=4096, help="[default: 128]")] = None,
+    rate: Annotated[
+        float | None, Option(min=1e-8, max=0.1, help="The learning rate. [default: the network's]")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**32, help="[default: 0]")] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(case_sensitive=False)] = "auto",
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    json: JsonOption = False,
+) -> None:
+    """Train ManiFlow on demonstrations: a small one from scratch, or any from a checkpoint."""
+    from toyblocks_ros.learning.recipe import FILE, Recipe
+    from toyblocks_ros.policies.weights import require, weights_named
+
+    if not (data or resume):
+        raise InputError("name a data set. `toyblocks collect` makes one.")
+    given: dict[str, Any] = {"data": [each.resolve() for each in data or ()], "shares": share}
+    given |= {"start": start and weights_named(start), "actions": actions, "mirror": mirror or None}
+    given |= {"steps": steps, "batch": batch, "rate": rate, "seed": seed}
+    given = {key: value for key, value in given.items() if value not in (None, [])}
+    if resume and (changed := [k for k, v in given.items() if getattr(Recipe.of(out), k) != v]):
+        raise InputError(
+            f"{out / FILE}: it began with other {', '.join(changed)}. Resume with what it began "
+            "with, or name it as --start of a new run."
+        )
+    require("learned lerobot", "torch", "transformers", "pandas", "pyarrow")
+    from toyblocks_ros.learning import train as training
+
+    if not resume:
+        training.begin(out, Recipe(**given))
+    with resumable(f"toyblocks train --resume --out {shlex.quote(str(out))}"):
+        trained = training.train(out.resolve(), device)
+    print(
+        f"Trained. Try it: toyblocks skill pick --policy {shlex.quote(str(out))}",
+        file=sys.stderr if json else sys.stdout,
+    )
+    if json:
+        print(trained.model_dump_json())

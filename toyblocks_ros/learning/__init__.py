@@ -1,0 +1,1 @@
+"""Demonstrations from the twin, and training ManiFlow on them."""

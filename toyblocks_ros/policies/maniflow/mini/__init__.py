@@ -1,0 +1,1 @@
+"""The ManiFlow that two cores can train: the same DiT-X, with inputs and actions that are easy."""

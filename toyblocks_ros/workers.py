@@ -1,0 +1,136 @@
+"""Sharing out work that needs only what it is sent: here, among processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.shipped import code_version
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CONNECTING = 5  # Seconds.
+_AHEAD = 2  # Tasks that wait for each worker.
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` processes on this machine, or those of the Dask scheduler at `cluster`."""
+
+    count: int = 1
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.cluster and self.count > 1:
+            raise InputError("a cluster has its own workers. Give either --workers or --cluster.")
+        if self.cluster and not find_spec("distributed"):
+            raise ToyblocksError("--cluster needs Dask. Run: scripts/setup cluster")
+
+    @property
+    def several(self) -> bool:
+        return self.count > 1 or self.cluster is not None
+
+    def each(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """One result for each task, as they come. A cluster does a lost task again."""
+        if not self.several:
+            yield from map(work, tasks)
+            return
+        tasks, version, running = iter(tasks), code_version(), set[Future[R]]()
+        with _cluster(self.cluster) if self.cluster else _processes(self.count) as (pool, size):
+            try:
+                while True:
+                    for task in islice(tasks, max(_AHEAD * size() - len(running), 0)):
+                        running.add(pool.submit(_in_worker, version, work, task))
+                    if not running:
+                        return
+                    done, running = wait(running, 1, FIRST_COMPLETED)
+                    yield from (f.result() for f in sorted(done, key=lambda f: bool(f.exception())))
+            except BrokenExecutor:
+                raise ToyblocksError("a worker was killed") from None
+
+
+ALONE = Workers()
+Pool = tuple[Executor, Callable[[], int]]
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Pool]:
+    others = set(multiprocessing.active_children())
+    with tempfile.TemporaryDirectory(prefix="toyblocks_") as scratch:
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve, (scratch,))
+        try:
+            yield pool, lambda: count
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            pool.shutdown(cancel_futures=True)
+
+
+def _serve(scratch: str) -> None:
+    """A worker leaves Ctrl-C to its parent, keeps to one core, and does not outlive the parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = scratch
+    os.environ |= {"OMP_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        shutil.rmtree(Path(scratch), ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Pool]:
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECTING, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"--cluster: no Dask scheduler answers at {address}. "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from None
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
+        yield client.get_executor(pure=False), lambda: max(len(client.nthreads()), 1)
+
+
+@cache
+def _own_thread() -> Executor:
+    """An OpenGL context stays with the thread that made it, and Dask's threads take turns."""
+    return ThreadPoolExecutor(1)
+
+
+def _in_worker(version: str, work: Callable[[T], R], task: T) -> R:
+    if version != code_version():
+        raise ToyblocksError(
+            f"a worker has toyblocks_ros {code_version()}, and this machine {version}. "
+            "Install the same on all"
+        )
+    with redirect_stdout(sys.stderr):
+        return _own_thread().submit(work, task).result()
