@@ -82,6 +82,7 @@ setup(
         "learned": LEARNED,
         "molmo": [*LEARNED, "torchvision"],
         "lerobot": ["pandas>=2.2", "pyarrow>=15"],
+        "agent": ["anthropic>=0.60", "mcp>=2,<3", "openai>=1.50"],
         "cluster": ["distributed>=2024.8"],
         "usd": ["usd-core"],
         "test": [

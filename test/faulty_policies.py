@@ -192,3 +192,11 @@ class Fumbling(Skills):
 
     async def _table_spot(self, pixel):
         return await super()._table_spot(pixel) + self.shift * (self.fault == "off")
+
+
+class LeftHanded(Skills):
+    """Does nothing on the right of the image."""
+
+    async def perform(self, step):
+        if step.pixel[0] < 640:
+            await super().perform(step)

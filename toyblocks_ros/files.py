@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -140,7 +141,8 @@ def filling(folder: Path) -> Iterator[None]:
         yield
     except BaseException:
         with suppress(OSError):
-            folder.rmdir()
+            if not any(each.is_file() and each.stat().st_size for each in folder.rglob("*")):
+                shutil.rmtree(folder)
         raise
 
 

@@ -17,6 +17,7 @@ FOLDERS = {
     "scenes": "config/scenes",
     "blocks": "config/blocks",
     "policy": "policies",
+    "descriptions": "policies/descriptions",
     "calibration": "calibration",
     "board": "calibration/boards",
 }

@@ -11,14 +11,18 @@ from toyblocks_ros.cli.options import JsonOption, LogsArgument
 def export(
     logs: LogsArgument,
     form: Annotated[
-        Literal["lerobot", "csv", "mp4", "setups"],
-        Option("--format", case_sensitive=False, help="`setups` are upstream's episode setups."),
+        Literal["lerobot", "csv", "mp4", "setups", "conversations"],
+        Option(
+            "--format",
+            case_sensitive=False,
+            help="`setups` are upstream's episode setups. `conversations` are of successes.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
     successes: Annotated[bool, Option("--successes", help="Leave out other trials.")] = False,
     json: JsonOption = False,
 ) -> None:
-    """Write logs as a LeRobot v3 data set, as CSV, as videos, or as scenes for upstream."""
+    """Write logs as a LeRobot v3 data set, CSV, videos, scenes for upstream, or tool calls."""
     from toyblocks_ros.exporting.export import export
 
     done = export(logs, form, out, successes)

@@ -13,6 +13,7 @@ from toyblocks_ros.cli import (
     emulate,
     export,
     identify,
+    mcp,
     replay,
     report,
     review,
@@ -42,6 +43,7 @@ app.command()(identify.excite)
 app.command()(export.export)
 app.command()(collect.collect)
 app.command()(train.train)
+app.command()(mcp.mcp)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(emulate.emulate)

@@ -27,6 +27,8 @@ def serve(
     from toyblocks_ros.policies.wire.server import bind, open_server
 
     card = read_card(policy or "builtin")
+    if card.agent:
+        raise InputError("an agent runs beside the rig. Serve a card with its low level alone.")
     if card.relay:
         raise InputError(f"{card.relay} already serves that card. Connect to it instead.")
     with bind(host, port) as bound, Models(card) as models:

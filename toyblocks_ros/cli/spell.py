@@ -1,9 +1,10 @@
 """`toyblocks spell` and `toyblocks skill`."""
 
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -19,6 +20,11 @@ from toyblocks_ros.cli.options import (
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.nodes.stopping import Stop
+
+if TYPE_CHECKING:
+    from toyblocks_ros.nodes.processes import Graph
+    from toyblocks_ros.trials.run import Run
+    from toyblocks_ros.workers import Workers
 
 OnlyOption = Annotated[str | None, Option(metavar="1-5,9", help="Run these scenes alone.")]
 RepeatsOption = Annotated[
@@ -64,6 +70,9 @@ UntilDecidedOption = Annotated[
     bool, Option("--until-decided", help="Stop once one of two policies is shown to be better.")
 ]
 ConsoleOption = Annotated[bool, Option("--console", help="Work the run from a browser.")]
+PracticeOption = Annotated[
+    bool, Option("--practice", help="Let an agent experiment, and rewrite its tools' descriptions.")
+]
 DescribeOption = Annotated[bool, Option("--describe", hidden=True)]
 
 
@@ -89,6 +98,7 @@ def spell(
     dry_run: DryRunOption = False,
     until_decided: UntilDecidedOption = False,
     console: ConsoleOption = False,
+    practice: PracticeOption = False,
     json: JsonOption = False,
     describe: DescribeOption = False,
 ) -> None:
@@ -133,43 +143,62 @@ def skill(
 def _run(
     in_process: bool, workers: int, cluster: str | None, json: bool, describe: bool, **chosen: Any
 ) -> None:
-    from toyblocks_ros.nodes import processes
-    from toyblocks_ros.nodes.preflight import preflight
-    from toyblocks_ros.trials.prepare import Options, prepare
-    from toyblocks_ros.twin.emulator import link
     from toyblocks_ros.workers import Workers
 
     crew = Workers(workers, cluster)
     through_ros = not (in_process or crew.several)
+    if crew.several and (chosen["judge"] == "operator" or chosen["console"]):
+        raise InputError("one operator cannot attend several workers. Leave out --workers.")
+    run = begin(through_ros, **chosen)
+    if describe:  # For the launch file, which starts the nodes itself and then calls `conclude`.
+        from toyblocks_ros.nodes.processes import describe_graph
+
+        announce(run, graph := describe_graph(run))
+        print(graph.model_dump_json())
+    else:
+        carry_out(run, through_ros, crew, json)
+
+
+def begin(through_ros: bool, **chosen: Any) -> "Run":
+    from toyblocks_ros.nodes.preflight import preflight
+    from toyblocks_ros.nodes.processes import require_ros
+    from toyblocks_ros.trials.prepare import Options, prepare
+    from toyblocks_ros.twin.emulator import link
+
     if through_ros:
-        processes.require_ros()
+        require_ros()
     policy, *rivals = chosen.pop("policy") or [None]
     options = Options(policy=policy, rivals=rivals, **chosen)
-    if crew.several and (options.judge == "operator" or options.console):
-        raise InputError("one operator cannot attend several workers. Leave out --workers.")
     run = prepare(options, partial(preflight, through_ros=through_ros))
     with run.claimed():
         run.console = options.console
     Stop(run.folder).clear()
     link.remove(link.folder_for(run.folder))
-    graph, pending = processes.describe_graph(run), len(run.pending())
-    way = f"through ROS 2 in {graph.namespace}" if through_ros else "in process"
-    print(
-        f"Trials to run: {pending}, on the {run.setup.rig.description}, {way}. Logs: {run.folder}",
-        file=sys.stderr,
-    )
-    if note := run.other_blocks:
-        print(note, file=sys.stderr)
-    if describe:  # For the launch file, which starts the nodes itself and then calls `conclude`.
-        print(graph.model_dump_json())
-        return
-    if pending and through_ros:
+    return run
+
+
+def announce(run: "Run", graph: "Graph | None") -> int:
+    """Returns how many trials there are to run."""
+    way = f"through ROS 2 in {graph.namespace}" if graph else "in process"
+    pending, agent = len(run.pending()), run.setup.policy.agent
+    notes = [f"Trials to run: {pending}, on the {run.rig.description}, {way}. Logs: {run.folder}"]
+    if agent and agent.api == "mcp":
+        notes.append(f"An MCP client joins by: toyblocks mcp --join {shlex.quote(str(run.folder))}")
+    print("\n".join(filter(None, [*notes, run.other_blocks])), file=sys.stderr)
+    return pending
+
+
+def carry_out(run: "Run", through_ros: bool, crew: "Workers", json: bool) -> None:
+    from toyblocks_ros.nodes import processes
+
+    graph = processes.describe_graph(run) if through_ros else None
+    if (pending := announce(run, graph)) and graph:
         processes.supervise(graph)
-    elif pending and crew.several and not (run.setup.until_decided or run.setup.reset):
+    elif pending and crew.several and not run.setup.in_order:
         from toyblocks_ros.nodes.shared_trials import run_shared
 
         run_shared(run, crew)
-    elif pending:  # A duel's pairs count in their order, and a reset begins where the last ended.
+    elif pending:
         from toyblocks_ros.nodes.in_process import run_in_process
 
         run_in_process(run)
@@ -178,8 +207,6 @@ def _run(
 
 def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True) -> None:
     """Tidy up after a run's processes, and print what it came to."""
-    import shlex
-
     from toyblocks_ros.cli.table import print_run
     from toyblocks_ros.nodes.processes import free_shared_memory
     from toyblocks_ros.trials.regrades import graded
@@ -205,6 +232,10 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
         print(summary.model_dump_json())
     else:
         print_run(graded(run), summary)
+    if run.setup.practice:
+        from toyblocks_ros.trials.practice import write_cards
+
+        print(write_cards(run), file=sys.stderr)
     if summary.pending:
         raise ToyblocksError(
             f"{cause.rstrip('.')}. Trials left: {summary.pending}. "

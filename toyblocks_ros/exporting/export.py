@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.exporting.conversations import conversation
 from toyblocks_ros.exporting.episodes import episode_of
 from toyblocks_ros.exporting.setups import setup_of
 from toyblocks_ros.exporting.sheets import TRIAL, write_sheets
@@ -19,7 +20,7 @@ from toyblocks_ros.replay.source import Skipped, UnusableLog, each_usable, find_
 from toyblocks_ros.robot.rig import CAMERAS
 from toyblocks_ros.spreadsheets import write_csv
 
-Format = Literal["lerobot", "csv", "mp4", "setups"]
+Format = Literal["lerobot", "csv", "mp4", "setups", "conversations"]
 
 
 class Exported(BaseModel):
@@ -42,7 +43,7 @@ def export(paths: list[Path], form: Format, out: Path, successes: bool = False) 
     def through(write: Callable[[Logged], Any]) -> list[Any]:
         def one(path: Path) -> Any:
             log = Logged(path)
-            if successes and not (log.verdict and log.verdict.success):
+            if (successes or form == "conversations") and not (log.verdict and log.verdict.success):
                 raise UnusableLog(f"{path} is not a success.")
             return write(log)
 
@@ -60,6 +61,10 @@ def export(paths: list[Path], form: Format, out: Path, successes: bool = False) 
             write_csv(out / "details/trials.csv", TRIAL, rows)
         elif form == "mp4":
             through(lambda log: _films(log, out, names[log.path]))
+        elif form == "conversations":
+            (out / "images").mkdir()
+            with (out / "conversations.jsonl").open("w", encoding="utf-8") as file:
+                through(lambda log: print(conversation(log, out, names[log.path]), file=file))
         else:
             setups = through(lambda log: setup_of(log, names[log.path]))
             (out / "setups.json").write_text(json.dumps(setups, indent=1))

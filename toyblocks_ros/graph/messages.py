@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,7 +16,7 @@ from toyblocks_ros.world.orientations import QuarterTurn
 
 Instruction = Literal["pick", "place", "place on table", QuarterTurn, "spell", "done"]
 GoalState = Literal[
-    "accepted", "cancelled", "done", "impossible", "gave_up", "policy_error", "link_lost"
+    "accepted", "waiting", "cancelled", "done", "impossible", "gave_up", "policy_error", "link_lost"
 ]
 Ending = Literal["done", "impossible", "gave_up", "policy_error", "time_limit", "stopped"]
 
@@ -81,6 +81,25 @@ class StepReport(Json):
     reason: str
 
 
+class ToolCall(Json):
+    """One turn of an agent's. It has no `arguments` unless it was one well-formed call."""
+
+    number: int = 0
+    tool: str
+    arguments: dict[str, Any] | None = None
+    thought: str = ""
+    tokens: int = 0
+
+
+class ToolAnswer(Json):
+    """What the agent was told after `number` calls. Its image is the one of the same stamp."""
+
+    number: int
+    text: str
+    error: bool
+    with_image: bool
+
+
 class Detour(Json):
     """From `began` until now the demonstrator went astray on purpose."""
 
@@ -88,6 +107,8 @@ class Detour(Json):
 
 
 class GoalStatus(Json):
+    """While a policy is `waiting` for its agent, the scene's time limit does not run."""
+
     state: GoalState
     detail: str = ""
     cause: str | None = None

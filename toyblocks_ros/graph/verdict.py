@@ -31,6 +31,8 @@ class Verdict(Json):
     duration_s: float = 0.0
     steps: int = 0
     turns: int = 0
+    tool_calls: int = 0
+    tokens: int = 0
     reset_s: float = 0.0
     calls: int = 0
     layout: list[BlockPose] = []

@@ -134,7 +134,6 @@ class DataSet:
         start = episode[f"{key}/from_timestamp"]
         try:
             with av.open(path.resolve(), format="mp4") as file:
-                file.streams.video[0].thread_count = 1
                 file.seek(int(start * av.time_base))
                 for frame in file.decode(video=0):
                     if (row := round((frame.time - start) * RATE)) in rows:

@@ -21,11 +21,12 @@ from toyblocks_ros.policies.maniflow.mini import legs
 from toyblocks_ros.policies.maniflow.mini.network import Mini, MiniFile
 from toyblocks_ros.policies.maniflow.mini.overhead import PITCH, SIDE, Stance, crops
 from toyblocks_ros.policies.maniflow.network import Network
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.world.optics import View
 
 _KEPT = 80  # Pixels of a stored crop, with a border to move and turn in.
-_STILL = 0.01
+_STILL, _ROLLED = 0.01, 0.06
 _SHIFT, _TURN = 0.004, np.radians(12)  # Of the point, and of the scene about it.
 _BLIND = 0.15  # The share of samples without the wrist's view, so that the front's is learned too.
 _SWAPS = {"flip left": "flip right", "rotate cw": "rotate ccw"}
@@ -46,12 +47,19 @@ class MiniCourse:
         for start, end in zip([0, *shown.events], [*shown.events, last], strict=True):
             rows = start + np.flatnonzero(shown.valid[start:end])
             seen, final = rows[shown.fresh[rows]], end == last
+            # A swing around the wrist's singularity says nothing of where the gripper should go.
+            swung = rows[np.abs(poses[rows, 5]) > _ROLLED]
+            kept = rows[(rows < swung[0] - 5) | (rows > swung[-1] + 5)] if len(swung) else rows
             if start:
-                seen = seen[np.abs(poses[seen] - poses[start]).max(axis=1) < _STILL][-1:]
+                gone = np.linalg.norm(poses[start:end, :3] - poses[start, :3], axis=1) > _STILL
+                seen = seen[np.cumsum(gone)[seen - start] == 0][-1:]
+            else:
+                seen = seen[~np.isin(seen, swung)]
             goal = poses_at(self._kinematics, shown.commanded[end][None])
             after = widths[end], FINISHED if final else float(shown.mode(end))
             for row in thinned(seen):
-                way, mode = np.vstack([poses[rows[rows >= row]], goal]), float(shown.mode(row))
+                way = np.vstack([poses[row], poses[kept[kept > row]], goal])
+                mode = float(shown.mode(row))
                 during = float(np.median(widths[rows])) if final else widths[end - 1], mode
                 values = {
                     "leg": legs.leg_of(way, during, after),
@@ -79,6 +87,10 @@ class MiniCourse:
         else:
             sides = rng.choice([1, -1 if self._mirror else 1], len(leg))
             images, stance, leg = _moved(images, stance, leg, sides, samples["to_grasp"], rng)
+            # Once the attempt is over the arm rises, whatever the fingers have come to.
+            anyhow = (stance.mode == 0) & (rng.random(len(leg)) < 0.5)
+            widths = np.where(anyhow, rng.uniform(0, fr3.OPEN, len(leg)), stance.width)
+            stance = stance._replace(width=widths + rng.normal(0, 0.001, len(leg)))
             images, skills = (
                 _recoloured(images, rng),
                 np.where(sides < 0, _MIRRORED[skills], skills),

@@ -26,6 +26,7 @@ class Eyes:
         self._cell, self._mover, self._area = cell, mover, area
         self.belief = Belief(blocks, area.table)
         self.correction = np.eye(4)
+        self.colour: Array = np.zeros((1, 1, 3), np.uint8)  # Of the last look.
         self._used: list[tuple[Array, Array]] = []
         self._looked_from: Array | None = None
 
@@ -49,7 +50,7 @@ class Eyes:
         if camera == "front":
             view = View(view.intrinsics, self.correction @ view.pose)
         self.belief.update(frame, view, cell.kinematics.boxes(joints))
-        self._looked_from = cell.commanded
+        self._looked_from, self.colour = cell.commanded, frame.colour
         cell.outbox.put(cell.own.blocks, Blocks(frame.stamp, self._area.edge, [*self.belief.cubes]))
         return self.belief.cubes
 

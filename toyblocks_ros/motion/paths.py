@@ -34,7 +34,8 @@ def through(poses: Array, joints: Array) -> Array:
     """Joints (n, 7), one row a tick, smoothly through `joints`, which are at `poses`."""
     along = np.append(0, np.cumsum(_lengths(np.diff(poses, axis=0)) + 1e-4))
     shares = _minimum_jerk(np.linspace(0, 1, fr3.ticks(float(_seconds(along[-1]))) + 3))
-    return PchipInterpolator(along, joints)(shares * along[-1])
+    path = np.pad(PchipInterpolator(along, joints)(shares * along[-1]), ((3, 3), (0, 0)), "edge")
+    return gaussian_filter1d(path, 2, axis=0, mode="nearest")  # A kink would slow the whole way.
 
 
 def sweep(start: Array, end: Array) -> Array:

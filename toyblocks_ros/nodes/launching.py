@@ -63,7 +63,8 @@ def interpreter() -> str:
 
 def spell_description() -> LaunchDescription:
     word = {"word": "Spell this word instead of a scene file's"}
-    return _description(["spell"], ["conclude"], word | _OPTIONS, _SWITCHES)
+    practice = {"practice": "Let an agent experiment, and rewrite its tools' descriptions"}
+    return _description(["spell"], ["conclude"], word | _OPTIONS, _SWITCHES | practice)
 
 
 def skills_description() -> LaunchDescription:

@@ -99,7 +99,7 @@ class Wiring(ExitStack):
     def _policy(self, run: Run, setup: Setup) -> Node:
         if setup.policy.relay:
             return Relay(setup, run.folder, setup.policy.relay)
-        models = self.enter_context(Models(setup.policy))
+        models = self.enter_context(Models(setup.policy, folder=run.folder))
         if models.digests != setup.policies[0].weights:
             raise ToyblocksError("the policy's weights have changed since the run was prepared")
         return setup.policy_server(run.blocks, models)

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.policies.agent.settings import AgentSettings
 from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings, ViewKind
 
 BUILT_IN = {
@@ -19,6 +20,7 @@ BUILT_IN = {
         "planner": "toyblocks_ros.policies.planner:Planner",
         "oracle": "toyblocks_ros.policies.oracle:Oracle",
         "molmo": "toyblocks_ros.policies.molmo.level:Molmo",
+        "agent": "toyblocks_ros.policies.agent.level:Agent",
         "scripted": "toyblocks_ros.policies.levels:Scripted",
         "none": "toyblocks_ros.policies.levels:WholeTask",
     },
@@ -29,7 +31,11 @@ BUILT_IN = {
         "remote": "toyblocks_ros.policies.chunks.level:Chunks",
     },
 }
-_SECTIONS = {"molmo": ("high_level", ("molmo",)), "actions": ("low_level", ("maniflow", "remote"))}
+_SECTIONS = {
+    "agent": ("high_level", ("agent",)),
+    "molmo": ("high_level", ("molmo",)),
+    "actions": ("low_level", ("maniflow", "remote")),
+}
 
 
 class Card(files.Entry):
@@ -46,6 +52,7 @@ class Card(files.Entry):
     trained_on: str | None = None
     view: Annotated[ViewKind, files.AnyCase] = "training"
     molmo: MolmoSettings | None = None
+    agent: AgentSettings | None = None
     actions: ActionSettings | None = None
     relay: str | None = None
 
@@ -106,8 +113,14 @@ class Card(files.Entry):
 
     def for_skills(self) -> Self:
         """The low level alone. A server that runs the whole card leaves out the other itself."""
-        alone = {"high_level": "scripted", "molmo": None}
+        alone = {"high_level": "scripted", "molmo": None, "agent": None}
         return self if self.relay else self.model_copy(update=alone)
+
+    def with_agent(self, **changes: object) -> Self:
+        """The same low level under an agent: its own, or one with the usual settings."""
+        agent = (self.agent or AgentSettings().beside(Path())).model_copy(update=changes)
+        own = {"high_level": "agent", "agent": agent, "molmo": None, "latency": 0}
+        return self.model_copy(update=own)
 
     def levels(self) -> tuple[type, type]:
         """The high level's class and the low level's. This imports their modules."""

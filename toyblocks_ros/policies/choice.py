@@ -37,7 +37,7 @@ def read_card(typed: str) -> Card:
             f"{error} It may also be a training folder. A hub name goes in a card's `weights`."
         ) from None
     card = files.load(path, Card)
-    sections = {"molmo": card.molmo, "actions": card.actions}
+    sections = {"molmo": card.molmo, "agent": card.agent, "actions": card.actions}
     return card.model_copy(
         update={name: each.beside(path.parent) for name, each in sections.items() if each}
     )
@@ -60,6 +60,7 @@ def checked(card: Card, models: Models) -> Card:
     from toyblocks_ros.policies import agreement
 
     molmo, actions = card.molmo, card.actions
+    agent = card.agent and card.agent.completed()
     if molmo and models.high:
         said = models.high.metadata
         agreement.check_molmo(molmo, said)
@@ -78,7 +79,7 @@ def checked(card: Card, models: Models) -> Card:
         if actions.url:
             agreement.try_actions(actions, models.low)
         actions = _placed(actions, models.low.metadata.get("placement"))
-    return card.model_copy(update={"molmo": molmo, "actions": actions})
+    return card.model_copy(update={"molmo": molmo, "actions": actions, "agent": agent})
 
 
 def _placed(settings: ModelT, placement: tuple[str, str] | None) -> ModelT:

@@ -1,7 +1,8 @@
 """What a high level and a low level are, and what each is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from toyblocks_ros.graph.cell import Cell
@@ -54,6 +55,7 @@ class Context:
     models: Models
     seed: int
     script: Sequence[Step] = ()
+    ending: ExitStack = field(default_factory=ExitStack)  # Closed when the trial ends.
 
 
 class HighLevel(Protocol):

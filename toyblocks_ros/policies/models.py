@@ -2,7 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from pathlib import Path
 
+from toyblocks_ros.policies.agent.mind import Mind
+from toyblocks_ros.policies.agent.settings import AgentSettings
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings
 from toyblocks_ros.policies.wire.endpoint import Endpoint
@@ -11,16 +14,21 @@ from toyblocks_ros.policies.wire.endpoint import Endpoint
 class Models(ExitStack):
     """`high` and `low` answer requests. `worker` is the one thread to ask them from in a trial."""
 
-    def __init__(self, card: Card, load: bool = True) -> None:
-        """Without `load`, models on this machine are checked and described, but cannot answer."""
+    def __init__(self, card: Card, load: bool = True, folder: Path | None = None) -> None:
+        """Without `load`, models on this machine are checked and described, but cannot answer.
+
+        `mind` chooses an agent's calls. `folder` is the run's.
+        """
         super().__init__()
-        self._load = load
+        self._load, self.folder = load, folder
         self._sockets: dict[str, Endpoint] = {}
         self.worker = ThreadPoolExecutor(1)
         self.callback(self.worker.shutdown, cancel_futures=True)
         self.high: Endpoint | None = None
         self.low: Endpoint | None = None
+        self.mind: Mind | None = None
         try:
+            self.mind = self._mind(card.agent.completed()) if card.agent else None
             self.high = self._molmo(card.molmo) if card.molmo else None
             self.low = self._actions(card.actions) if card.actions else None
         except BaseException:
@@ -35,6 +43,14 @@ class Models(ExitStack):
             given = endpoint.metadata.get(key) or {} if endpoint else {}
             found |= given if isinstance(given, dict) else {key: given}
         return {str(name): str(digest) for name, digest in found.items()}
+
+    def _mind(self, settings: AgentSettings) -> Mind | None:
+        from toyblocks_ros.policies.agent.chat import Chat
+        from toyblocks_ros.policies.agent.hatch import Hatch
+
+        if settings.api != "mcp":
+            return self.enter_context(closing(Chat(settings, self._load)))
+        return self.enter_context(closing(Hatch(self.folder))) if self.folder else None
 
     def _molmo(self, settings: MolmoSettings) -> Endpoint:
         from toyblocks_ros.policies.molmo.dialogue import Dialogue

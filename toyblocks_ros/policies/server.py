@@ -76,7 +76,9 @@ class PolicyServer:
         seed = zlib.crc32(f"{self._seed}/{self._cell.lease}".encode())
         rig = self._blocks, self._area, self._cell, self._mover, self._eyes
         try:
-            await self._spell(Context(word, *rig, self._card, self._models, seed, script))
+            context = Context(word, *rig, self._card, self._models, seed, script)
+            with context.ending:
+                await self._spell(context)
         except Impossible as reason:
             self._report("impossible", str(reason))
         except GaveUp as reason:

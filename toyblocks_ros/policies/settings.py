@@ -135,7 +135,7 @@ class ActionSettings(Model):
     conventions: ClassVar = ("kind", "rate", "gripper", "play_mode", "images", "keys")
 
     schedule: Annotated[Literal["overlapped", "blocking"], files.AnyCase] = "overlapped"
-    steps: int = Field(25, ge=1, le=200)
+    steps: int = Field(25, ge=1, le=400)
     may_be_shorter: bool = False
     latency: float = Field(0.1, ge=0, le=60)
 
@@ -173,7 +173,7 @@ class ActionSettings(Model):
 # How every policy that `toyblocks train` makes from scratch is run.
 MINI = ActionSettings(
     schedule="blocking",
-    steps=200,
+    steps=400,
     may_be_shorter=True,
     latency=0.04,
     gripper=GripperValues(open=1, closed=-1, state="angle", gradual=True),

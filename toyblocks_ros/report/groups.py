@@ -37,6 +37,10 @@ class Entry:
     truth: bool | None = None
     counted: bool = True
     control_hz: float | None = None
+    turns: int | None = None
+    tool_calls: int | None = None
+    tokens: int | None = None
+    impossible: bool = False
     places: list[tuple[float, float]] = field(default_factory=list)
     log: Path | None = None
 
@@ -97,6 +101,10 @@ def run_groups(folder: Path) -> list[Group]:
             **{
                 name: getattr(now, name) for name in ("detail", "duration_s", "truth", "control_hz")
             },
+            turns=now.turns,
+            tool_calls=now.tool_calls or None,
+            tokens=now.tokens or None,
+            impossible=bool(key) and setup.scenes[now.scene].impossible,
             key=key,
             goal=now.word,
             side=setup.scenes[now.scene].side if key else None,

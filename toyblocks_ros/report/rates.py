@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,24 @@ class Latency(BaseModel):
         return cls(count=len(values), median_s=median, p95_s=most)
 
 
+class Effort(BaseModel):
+    """The means over some trials. Only an agent makes calls, and only an API counts tokens."""
+
+    trials: int
+    turns: float
+    tool_calls: float | None
+    tokens: float | None
+    duration_s: float
+
+    @classmethod
+    def of(cls, entries: list[Entry]) -> "Effort":
+        known = {
+            name: [value for each in entries if (value := getattr(each, name)) is not None]
+            for name in ("turns", "tool_calls", "tokens", "duration_s")
+        }
+        return cls(trials=len(entries), **{k: fmean(v) if v else None for k, v in known.items()})
+
+
 class Cell(BaseModel):
     """The trials in which a block of the goal started in the square with this lowest corner."""
 
@@ -91,6 +110,7 @@ class Figures(Rate):
     by_scene: dict[str, Rate]
     by_blocks: dict[str, Rate]
     shifts: list[Shift]
+    effort: dict[str, Effort]
     table: list[Cell]
     latency: dict[str, Latency]
     lowest_control_hz: float | None
@@ -112,6 +132,12 @@ def figures(group: Group, stories: list[Story]) -> Figures:
         "decision": Latency.of(each for story in ours for each in story.decisions),
         "chunk": Latency.of(each for story in ours for each in story.chunks),
     }
+    words = [each for each in graded if each.turns is not None and not each.skill]
+    spent = {
+        "all": words,
+        "spelled": [e for e in words if e.outcome == "success" and not e.impossible],
+        "rightly given up": [e for e in words if e.outcome == "success" and e.impossible],
+    }
     failures = Counter(each.cause or "not recorded" for each in graded if each.outcome == "failure")
     return Figures(
         **dict(Rate.of(graded)),
@@ -131,6 +157,7 @@ def figures(group: Group, stories: list[Story]) -> Figures:
         by_scene=_split(graded, lambda each: each.scene and (each.scene % NUMBERS, each.goal)),
         by_blocks=_split(graded, lambda each: each.blocks and (each.blocks,)),
         shifts=list(_shifts(graded)),
+        effort={name: Effort.of(ours) for name, ours in spent.items() if ours},
         table=_cells(graded),
         latency={name: each for name, each in times.items() if each},
         lowest_control_hz=min(

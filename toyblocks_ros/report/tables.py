@@ -9,7 +9,7 @@ from toyblocks_ros.spreadsheets import write_csv
 
 _FIELDS = (
     "id", "scene", "goal", "skill", "blocks", "outcome", "counted", "cause", "detail",
-    "duration_s", "judged", "reason", "truth",
+    "duration_s", "judged", "reason", "truth", "turns", "tool_calls", "tokens",
 )  # fmt: skip
 TRIAL = ("group", "world", *_FIELDS)
 _COUNTS = ("unsure", "rig_faults", "interrupted", "regraded")

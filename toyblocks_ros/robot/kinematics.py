@@ -26,6 +26,7 @@ class Kinematics:
         self._model = _model()
         self._data = mujoco.MjData(self._model)
         self._site = self._model.site("gripper_base").id
+        self._body = self._model.site_bodyid[self._site]
         self._jacobian = np.zeros((6, self._model.nv))
         self._bulk = [self._model.geom(name).id for name in BULK]
 
@@ -67,22 +68,30 @@ class Kinematics:
         pose = self.forward(arm)
         return pose[:3, 3] + distance * pose[:3, 2]
 
+    def linearised(self, goal: Array, arm: Array, beyond: float = 0) -> tuple[Array, Array]:
+        """The shift and turn from the gripper base to `goal`, and how the joints make them (6, 7).
+
+        The shift is that of the point `beyond` it on its axis.
+        """
+        pose, error, turn = self.forward(arm), np.empty(6), np.empty(4)
+        point = pose[:3, 3] + beyond * pose[:3, 2]
+        error[:3] = goal[:3, 3] + beyond * goal[:3, 2] - point
+        mujoco.mju_mat2Quat(turn, (goal[:3, :3] @ pose[:3, :3].T).ravel())
+        mujoco.mju_quat2Vel(error[3:], turn, 1.0)
+        mujoco.mj_comPos(self._model, self._data)
+        linear, angular = self._jacobian[:3], self._jacobian[3:]
+        mujoco.mj_jac(self._model, self._data, linear, angular, point, self._body)
+        return error, self._jacobian[:, :7].copy()
+
     def inverse(self, goal: Array, start: Array) -> Array | None:
         """Seven joints near `start` that put the gripper base at `goal`, inside the limits."""
         arm = start[:7].copy()
-        error, turn = np.empty(6), np.empty(4)
         for _ in range(25):
-            pose = self.forward(arm)
-            error[:3] = goal[:3, 3] - pose[:3, 3]
-            mujoco.mju_mat2Quat(turn, (goal[:3, :3] @ pose[:3, :3].T).ravel())
-            mujoco.mju_quat2Vel(error[3:], turn, 1.0)
+            error, jacobian = self.linearised(goal, arm)
             if error @ error < 1e-10:
                 room = np.minimum(arm - fr3.LOWER, fr3.UPPER - arm)
                 return arm if room.min() > _LIMIT_MARGIN else None
-            mujoco.mj_comPos(self._model, self._data)
-            linear, angular = self._jacobian[:3], self._jacobian[3:]
-            mujoco.mj_jacSite(self._model, self._data, linear, angular, self._site)
-            jacobian = self._jacobian[:, _FREE]
+            jacobian = jacobian[:, _FREE]
             step = np.linalg.solve(jacobian.T @ jacobian + 1e-6 * np.eye(6), error @ jacobian)
             arm[_FREE] += step / max(1.0, np.abs(step).max() / 0.4)
         return None

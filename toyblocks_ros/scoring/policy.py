@@ -81,9 +81,9 @@ class _Answers:
 
 
 def score_policy(paths: list[Path], card: Card) -> PolicyScore:
-    if card.sees_truth or card.relay:
+    if card.sees_truth or card.relay or card.agent:
         raise InputError(
-            "this policy needs a running rig: it reads the truth, or runs whole on a server. "
+            "this policy needs a running rig: it is an agent, reads the truth, or runs on a server. "
             "Name a card whose levels are here."
         )
     logs, skipped, answers = find_logs(paths), list[Skipped](), _Answers()

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.policies.agent.settings import BLOCK_SETS
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.choice import read_card, settle
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.trials.setup import Entrant
+from toyblocks_ros.world.blocks import BlockSet
 
 
 def named_cards(typed: list[str]) -> dict[str, tuple[str, Card]]:
@@ -25,3 +27,30 @@ def entrant(name: str, source: str, card: Card, rig: Rig) -> Entrant:
         return Entrant(name=name, **settle(card)._asdict())
     except InputError as error:
         raise InputError(f"{source}, {error}") from None
+
+
+def as_asked(card: Card, over_mcp: bool, practice: bool) -> Card:
+    if over_mcp and (card.relay or card.low_level == "demonstrator"):
+        raise InputError("an agent cannot call this card's low level. Name another --policy.")
+    card = card.with_agent(api="mcp") if over_mcp else card
+    if practice and not card.agent:
+        raise InputError("--practice is for an agent. Add --policy agent.")
+    return card.with_agent(practice=True) if practice else card
+
+
+def usual_blocks(cards: dict[str, tuple[str, Card]]) -> str:
+    kinds = [card.agent.blocks for _, card in cards.values() if card.agent and card.agent.blocks]
+    return BLOCK_SETS[kinds[0] if kinds else "patterned"]
+
+
+def check_agents(cards: list[Card], rig: Rig, blocks: BlockSet) -> None:
+    for agent in (card.agent for card in cards if card.agent):
+        if agent.blocks and (agent.blocks == "patterned") != blocks.file.patterned:
+            raise InputError(
+                f"a card asks for {agent.blocks} blocks, which '{blocks.file.name}' are not. "
+                "Change --blocks, or give each kind a run of its own."
+            )
+        if agent.practice and rig.kind != "twin":
+            raise InputError("an agent experiments on the twin alone. Leave out --rig.")
+        if agent.alone and cards[1:]:
+            raise InputError("an MCP client or a practice cannot be compared blind. Name one card.")

@@ -24,13 +24,14 @@ class Health:
         self.counts: Counter[topics.Topic[Any]] = Counter()
         self._last: dict[topics.Topic[Any], Any] = {}
         self._gaps: Counter[topics.Topic[Any]] = Counter()
-        self._lag, self._turns = 0.0, 0
+        self._lag, self._turns, self._tokens = 0.0, 0, 0
 
     def note(self, topic: topics.Topic[Any], message: Any) -> None:
         self.counts[topic] += 1
         self._gaps[topic] = max(self._gaps[topic], message.stamp - self._stamp(topic))
         self._last[topic] = message
         self._turns += topic is topics.STEP and message.instruction in QUARTER_TURNS
+        self._tokens += message.tokens if topic is topics.TOOL_CALL else 0
         state = self._last.get(topics.JOINT_STATES)
         if topic is topics.JOINT_COMMANDS and state is not None and state.stamp == message.stamp:
             self._lag = max(self._lag, float(np.abs(message.position - state.position)[:7].max()))
@@ -47,6 +48,8 @@ class Health:
             "actions": chunk.counts if chunk else None,
             "steps": self.counts[topics.STEP],
             "turns": self._turns,
+            "tool_calls": self.counts[topics.TOOL_CALL],
+            "tokens": self._tokens,
             "streams": {
                 topic.name: Stream(count=self.counts[topic], longest_gap_s=round(gap, 3))
                 for topic, gap in gaps.items()

@@ -259,10 +259,16 @@ class TrialLogger:
     ) -> tuple[Ending, str | None, str]:
         cell, began, lease = self._cell, self._cell.now, self._cell.lease
         # A policy may well begin with a long computation, and answer only after it.
-        while cell.now - began < limit * fr3.SECOND:
+        end = began + limit * fr3.SECOND
+        while cell.now < end:
             recording.fields["duration_s"] = (cell.now - began) / fr3.SECOND
             status = cell.newest(topics.GOAL_STATUS)
             match status.state if status and status.id == lease else None:
+                case "waiting":
+                    before = cell.now
+                    await next_tick()
+                    end += cell.now - before
+                    continue
                 case "link_lost" if status:
                     hidden = "a policy's server gave no answer. The trial's log says which"
                     raise RigFault(

@@ -15,7 +15,7 @@ from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
-from toyblocks_ros.trials.entrants import entrant, named_cards
+from toyblocks_ros.trials.entrants import as_asked, check_agents, entrant, named_cards, usual_blocks
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
@@ -59,6 +59,8 @@ class Options:
     rivals: Sequence[str] = ()
     until_decided: bool = False
     console: bool = False
+    practice: bool = False
+    over_mcp: bool = False
 
 
 Probe = Callable[[Rig], Intrinsics]
@@ -125,12 +127,21 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     rig, calibration = (
         (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
     )
+    if options.over_mcp and rig.kind == "real":
+        raise InputError(
+            "only its operator can arm a real rig. Have them start `toyblocks spell --rig RIG "
+            "--policy mcp --out RUN` in a terminal, and give the client `toyblocks mcp --join RUN`."
+        )
     front = probe(rig)
     cards = (
         {each.name: ("run.json", each.card) for each in old.policies}
         if old and not options.policy
         else named_cards([options.policy or "builtin", *options.rivals])
     )
+    cards = {
+        name: (source, as_asked(card, options.over_mcp, options.practice))
+        for name, (source, card) in cards.items()
+    }
     until_decided = options.until_decided or bool(old and old.until_decided)
     if until_decided and len(cards) != 2:
         raise InputError("--until-decided compares two policies. Give --policy twice.")
@@ -138,7 +149,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     blocks = (
         earlier.blocks
         if earlier and not options.blocks
-        else BlockSet.load(locate("blocks", options.blocks or "toyblocks"))
+        else BlockSet.load(locate("blocks", options.blocks or usual_blocks(cards)))
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
     area = replace(work_area(rig, calibration, blocks.edge, front), depot=reset == "robot")
@@ -194,6 +205,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     if options.console and not rig.video_hz:
         raise InputError("--console shows the rig's video. Set `video_hz` above 0 in its file.")
     _check_reset(setup, blocks)
+    check_agents([each.card for each in policies], rig, blocks)
     if setup.needs_operator:
         check_terminal()
     if not setup.dry_run:

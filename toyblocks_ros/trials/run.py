@@ -148,10 +148,11 @@ class Run:
                     close_cut_log(self.folder / verdict.log)
 
     def pending(self) -> list[Trial]:
-        verdicts = self.verdicts()
+        return [] if self.decided else self.unfinished(self.verdicts())
+
+    def unfinished(self, verdicts: list[Verdict]) -> list[Trial]:
         finished = {(each.scene, each.repeat, each.slot) for each in verdicts if each.finished}
-        left = [trial for trial in self.setup.trials if trial not in finished]
-        return [] if self.decided else left
+        return [trial for trial in self.setup.trials if trial not in finished]
 
     @property
     def decided(self) -> bool:

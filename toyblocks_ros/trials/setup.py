@@ -88,6 +88,16 @@ class Setup(BaseModel):
         return self.model_copy(update={"policies": [self.policies[policy]], "until_decided": False})
 
     @property
+    def practice(self) -> bool:
+        return bool(self.policy.agent and self.policy.agent.practice)
+
+    @property
+    def in_order(self) -> bool:
+        """Whether each trial depends on those before it, so that workers cannot share them."""
+        agent = self.policy.agent
+        return bool(self.until_decided or self.reset or (agent and agent.alone))
+
+    @property
     def needs_operator(self) -> bool:
         return self.rig.kind == "real" or self.judge == "operator"
 
@@ -95,8 +105,10 @@ class Setup(BaseModel):
         return min(SLOW, self.speed) if trial.repeat == REHEARSAL else self.speed
 
     def is_rehearsal(self, trial: Trial) -> bool:
-        """A slowed policy is another policy, so such a trial is never counted with the rest."""
-        return self.dry_run or self.speed_of(trial) < 1 or trial.scene >= IMPROVISED
+        """A slowed or practising policy is another, so its trial is never counted with the rest."""
+        return (
+            self.practice or self.dry_run or self.speed_of(trial) < 1 or trial.scene >= IMPROVISED
+        )
 
     @cached_property
     def trials(self) -> list[Trial]:

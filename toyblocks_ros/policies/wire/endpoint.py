@@ -10,6 +10,7 @@ Message = dict[str, Any]
 
 MAX_BYTES = 64 * 2**20  # Of one message.
 CONNECTING = 10.0  # Seconds.
+_SECRETS = ("TOYBLOCKS_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 
 class Endpoint(Protocol):
@@ -42,5 +43,7 @@ def token() -> str | None:
 
 def quoted(text: object, most: int = 300) -> str:
     """The end of a server's words, safe to print and to log."""
-    words = " ".join(str(text).split()).replace(token() or "\0", "***")
+    words = " ".join(str(text).split())
+    for secret in (os.environ.get(name, "").strip() for name in _SECRETS):
+        words = words.replace(secret, "***") if secret else words
     return "".join(filter(str.isprintable, words[-most:]))

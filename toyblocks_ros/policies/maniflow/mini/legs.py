@@ -10,7 +10,7 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.motion.paths import targets_for, through
-from toyblocks_ros.motion.poses import gripper_bases
+from toyblocks_ros.motion.following import follow
 from toyblocks_ros.policies.chunks.conventions import FINISHED
 from toyblocks_ros.policies.maniflow.mini.overhead import Stance, squeezed, unsqueezed
 from toyblocks_ros.robot import fr3
@@ -24,8 +24,8 @@ _LEVERS = np.array([1, 1, 1, 0.1, 0.1, 0.1])
 _ANGLES = np.array([0.7, 0.5, 0.5])
 _MIDDLE, _SPAN = np.array([0.5, 0, 0.1]), 0.12
 _FAR, _SHORT = 0.14, 0.085  # From further than the first, the arm stops this short to look again.
-_SETTLING, _FINGERS = 4, 10  # Ticks.
-_JUMP = 1.5  # A joint that moves further between two rows has changed to another solution.
+_SETTLING, _CLOSING, _OPENING = 2, 9, 14  # Ticks.
+_FOLLOWED = 17  # Poses along a leg.
 
 
 def _along(poses: Array) -> Array:
@@ -70,20 +70,17 @@ def targets_of(leg: Array, stance: Stance, joints: Array, kinematics: Kinematics
     """Rows of eight joints and the play mode, one a tick, from the arm's `joints` on."""
     poses, (width, mode) = np.vstack([stance.pose, leg[:, :6]]), leg[-1, 6:]
     during, after = (np.median(leg[:-1, 6]), stance.mode[0]), (width, round(mode))
+    length = _along(poses)[-1]
     if after[1] != FINISHED and np.linalg.norm((poses[-1] - poses[0])[:3]) > _FAR:
-        along = _along(poses)
-        stop = along[-1] - _SHORT
-        poses, after = np.vstack([poses[along < stop], _at(poses, np.array([stop]))]), during
-    reached, path = [0], [joints[:7]]
-    for index, goal in enumerate(gripper_bases(poses[1:]), 1):
-        found = kinematics.inverse(goal, path[-1])
-        if found is not None and np.abs(found - path[-1]).max() < _JUMP:
-            reached.append(index)
-            path.append(found)
-    if reached[-1] < len(poses) - 1:  # The fingers must not act anywhere else.
+        length, after = length - _SHORT, during
+    poses = _at(poses, np.linspace(0, length, _FOLLOWED))
+    path, arrives = follow(kinematics, joints, poses)
+    if not arrives and after != during:  # The fingers must not act anywhere else.
         after = during[0], FINISHED
-    arm = targets_for(through(poses[reached], np.array(path))) if reached[1:] else joints[None, :7]
-    ending = [(after[0], during[1] if after[1] == FINISHED else after[1])] * _FINGERS
-    rest = np.array([during] * (len(arm) + _SETTLING) + (ending + [after]) * (after != during))
+    arm = targets_for(through(poses, path))
+    acting = (after[0], during[1] if after[1] == FINISHED else after[1])
+    change = after[0] - during[0]
+    waits = _OPENING if change > fr3.SHUT else _CLOSING if change < -fr3.SHUT else 0
+    rest = np.array([during] * (len(arm) + _SETTLING) + [acting] * waits + [after])
     rest[rest[:, 0] < fr3.SHUT, 0] = 0
     return np.hstack([np.pad(arm, ((0, len(rest) - len(arm)), (0, 0)), "edge"), rest])

@@ -18,7 +18,7 @@ from toyblocks_ros.policies.maniflow.mini.legs import COLUMNS, ROWS, Actions
 from toyblocks_ros.policies.maniflow.mini.overhead import SIDE, STATE
 from toyblocks_ros.policies.maniflow.network import Condition, Memory, Network, Sizes
 
-_TOKENS, _WORDS = 4, 32
+_SEEN, _TOKENS, _WORDS = 160, 3, 32
 
 
 class MiniConfig(Flow):
@@ -52,7 +52,8 @@ class Mini(Network):
             convolution = nn.Conv2d(before, after, 3, 2, 1, bias=False)
             self.vision.extend([convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)])
         cells = config.channels[-1] * (SIDE >> len(config.channels)) ** 2
-        self.vision.extend([nn.Flatten(), nn.Linear(cells, _TOKENS * config.n_emb)])
+        self.vision.extend([nn.Flatten(), nn.Linear(cells, _SEEN), nn.GELU()])
+        self.vision.append(nn.Linear(_SEEN, _TOKENS * config.n_emb))
         self.language_encoder = nn.Embedding(len(PHRASES), _WORDS)
         nn.init.normal_(self.pos_emb, std=0.5)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,85 @@
+"""`toyblocks mcp`."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from toyblocks_ros.cli import spell
+from toyblocks_ros.cli.options import NAME_OR_FILE, BlocksOption, RigOption, ScenesOption
+from toyblocks_ros.errors import InputError, ToyblocksError
+
+
+def mcp(
+    rig: RigOption = None,
+    policy: Annotated[
+        str | None,
+        Option(metavar=NAME_OR_FILE, help="The card whose low level moves the arm. [default: mcp]"),
+    ] = None,
+    scenes: ScenesOption = None,
+    blocks: BlocksOption = None,
+    only: spell.OnlyOption = None,
+    repeats: spell.RepeatsOption = None,
+    seed: spell.SeedOption = None,
+    out: spell.OutOption = None,
+    resume: spell.ResumeOption = False,
+    practice: spell.PracticeOption = False,
+    join: Annotated[
+        Path | None, Option(metavar="RUN", help="Work a run that an operator has started.")
+    ] = None,
+) -> None:
+    """Offer the skills as tools to an MCP client, on standard input and output."""
+    chosen = {name: value for name, value in locals().items() if name != "join"}
+    if not find_spec("mcp"):
+        raise ToyblocksError("this needs the MCP SDK. Run: scripts/setup agent")
+    if join is None:
+        _own_run(**chosen)
+    elif given := [name for name, value in chosen.items() if value not in (None, False)]:
+        raise InputError(f"the run that is joined has its own settings. Leave out --{given[0]}.")
+    else:
+        from toyblocks_ros.agent.server import Tools
+        from toyblocks_ros.trials.run import Run
+
+        Tools(Run(join.resolve()), lambda: True).serve()
+
+
+def _own_run(policy: str | None, **chosen: Any) -> None:
+    """The server has a thread of its own, since only the main one is told of signals."""
+    from toyblocks_ros.agent.server import Tools
+    from toyblocks_ros.trials.prepare import load_rig
+    from toyblocks_ros.trials.run import Run
+    from toyblocks_ros.workers import ALONE
+
+    resumed = Run(chosen["out"]).rig if chosen["resume"] and chosen["out"] else None
+    through_ros = (resumed or load_rig(chosen["rig"] or "twin")[0]).kind != "twin"
+    named = [policy] if policy else None if resumed else ["mcp"]
+    with redirect_stdout(sys.stderr):
+        run = spell.begin(through_ros, policy=named, over_mcp=True, **chosen)
+    opened, over, left = threading.Event(), threading.Event(), threading.Event()
+
+    def serve() -> None:
+        try:
+            Tools(run, lambda: not over.is_set()).serve(opened.set)
+        finally:
+            opened.set()
+            left.set()
+            if not over.is_set() and run.unfinished(run.listed()):
+                os.kill(os.getpid(), signal.SIGINT)  # This brakes the arm, and closes the log.
+
+    threading.Thread(target=serve, daemon=True).start()
+    opened.wait()
+    try:
+        with redirect_stdout(sys.stderr):
+            spell.carry_out(run, through_ros, ALONE, json=False)
+    except ToyblocksError:
+        over.set()
+        left.wait(1)  # For the call under way to be told.
+        raise
+    over.set()
+    left.wait()

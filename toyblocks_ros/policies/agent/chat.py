@@ -1,0 +1,110 @@
+"""A conversation with a model behind an API. The two APIs differ only in their `Dialect`."""
+
+import base64
+import os
+import threading
+from concurrent.futures import Future
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple, Protocol
+
+from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.policies.agent.mind import Answer, Turn
+from toyblocks_ros.policies.agent.settings import AgentSettings, vendors_url
+from toyblocks_ros.policies.agent.tools import Tool, briefing
+from toyblocks_ros.policies.wire.endpoint import LinkFault, Message, quoted, token
+
+_IMAGES = 6  # The newest, which a request holds. Each costs some hundreds of tokens.
+
+
+class Said(NamedTuple):
+    """An answer, to the calls with these ids. `image` is base64, or a file's name."""
+
+    ids: list[str]
+    text: str
+    image: str | None
+    error: bool
+
+
+class Reply(NamedTuple):
+    """`message` is the model's own, to be sent back to it."""
+
+    turn: Turn
+    ids: list[str]
+    message: Message
+
+
+class Dialect(Protocol):
+    def connect(self, **options: Any) -> Any: ...
+
+    def messages(self, said: Said) -> list[Message]: ...
+
+    def request(
+        self, client: Any, model: str, system: str, messages: list[Message], tools: list[Tool]
+    ) -> Reply: ...
+
+
+def key_for(settings: AgentSettings) -> str:
+    """A vendor's key goes only to the vendor, or to the URL that the environment has beside it."""
+    name = f"{str(settings.api).upper()}_API_KEY"
+    if settings.url not in (None, vendors_url(str(settings.api))):
+        return token() or "none"
+    key = os.environ.get(name, "").strip()
+    if not (key.isascii() and key.isprintable() and (key or settings.url)):
+        raise InputError(f"agent: {name} holds no key. Set it, or give the card a `url`.")
+    return key or "none"
+
+
+class Chat:
+    def __init__(self, settings: AgentSettings, load: bool) -> None:
+        self._settings, key = settings, key_for(settings)
+        if not find_spec(str(settings.api)):
+            raise ToyblocksError(f"this policy needs {settings.api}. Run: scripts/setup agent")
+        self._client: Any = None
+        if load:
+            self._dialect: Dialect = import_module(f"{__package__}.{settings.api}_dialect")
+            limits = {"timeout": settings.deadline, "max_retries": settings.retries}
+            self._client = self._dialect.connect(api_key=key, base_url=settings.url, **limits)
+
+    def begin(self) -> "_Conversation":
+        return _Conversation(self._settings, self._dialect, self._client)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+
+class _Conversation:
+    """The SDKs repeat a request that was rate-limited or failed, and wait as the server asks."""
+
+    def __init__(self, settings: AgentSettings, dialect: Dialect, client: Any) -> None:
+        self._settings, self._dialect, self._client = settings, dialect, client
+        self._said: list[Said] = []
+        self._replies: list[Reply] = []
+
+    def ask(self, answer: Answer, tools: list[Tool]) -> Future[Turn]:
+        ids = self._replies[-1].ids if self._replies else []
+        image = base64.b64encode(answer.image).decode() if answer.image else None
+        self._said.append(Said(ids, answer.text, image, answer.error))
+        for index in [index for index, said in enumerate(self._said) if said.image][:-_IMAGES]:
+            old = self._said[index]
+            self._said[index] = old._replace(text=f"{old.text} (An old image.)".strip(), image=None)
+        future: Future[Turn] = Future()
+        # A daemon, so that a run that is stopped does not wait for the model.
+        threading.Thread(target=self._request, args=(tools, future), daemon=True).start()
+        return future
+
+    def close(self) -> None:
+        pass
+
+    def _request(self, tools: list[Tool], future: Future[Turn]) -> None:
+        settings, messages = self._settings, self._dialect.messages(self._said[0])
+        for reply, said in zip(self._replies, self._said[1:], strict=True):
+            messages += [reply.message, *self._dialect.messages(said)]
+        try:
+            given = str(settings.model), briefing(settings), messages, tools
+            self._replies.append(self._dialect.request(self._client, *given))
+            future.set_result(self._replies[-1].turn)
+        except Exception as error:
+            problem = f"gave no usable reply ({type(error).__name__}: {quoted(error)})"
+            future.set_exception(LinkFault(str(self._client.base_url), problem))
