@@ -79,7 +79,8 @@ def test_each_mishap_ends_in_a_retry_or_a_named_failure(campaign, toyblocks, api
     told = [topics.TOOL_CALL, topics.TOOL_ANSWER, topics.STEP, topics.GOAL_STATUS, topics.VERDICT]
     assert KEY not in str([kept, [(read_attachments(log), [*read_log(log, told)]) for log in logs]])
 
-    assert export([run.folder], "conversations", out := toyblocks.folder / "talk").episodes == 1
+    out = toyblocks.folder / "talk"
+    assert export([run.folder], "conversations", out).episodes == 1
     talk = json.loads((out / "conversations.jsonl").read_text())["messages"]
     made = [each["tool_calls"][0]["function"]["name"] for each in talk if "tool_calls" in each]
     assert made == ["pick", "stack", "finish"] and len([*out.glob("images/*.jpg")]) == 3
@@ -157,7 +158,8 @@ def test_a_block_keeps_its_number_when_it_moves_or_is_read(area):
 
 
 def test_the_planners_successes_become_the_same_conversations(finished_run, tmp_path):
-    assert export([finished_run], "conversations", out := tmp_path / "talk").episodes == 2
+    out = tmp_path / "talk"
+    assert export([finished_run], "conversations", out).episodes == 2
     talk = json.loads((out / "conversations.jsonl").read_text().splitlines()[0])
     made = [each["tool_calls"][0]["function"] for each in talk["messages"] if "tool_calls" in each]
     assert [each["name"] for each in made] == ["pick", "stack", "finish"]

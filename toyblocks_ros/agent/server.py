@@ -45,9 +45,9 @@ class Tools:
         )
 
         async def run() -> None:
-            async with stdio_server() as streams:
+            async with stdio_server() as (reading, writing):
                 on_open()
-                await server.run(*streams, server.create_initialization_options())
+                await server.run(reading, writing, server.create_initialization_options())
 
         anyio.run(run)
 

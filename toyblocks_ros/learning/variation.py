@@ -18,7 +18,7 @@ def varied(
     rng: np.random.Generator, share: float, rig: Rig, calibration: Calibration, blocks: BlockSet
 ) -> tuple[Rig, Calibration, BlockSet]:
     """Another rig, rightly calibrated, and other blocks, by a `share` of upstream's ranges."""
-    mounts, wider = {}, {}
+    mounts, wider = dict[str, Mount](), {}
     for camera in CAMERAS:
         shift, turn, view = _CAMERAS[camera]
         pose, draws = calibration.mount(camera).pose, share * rng.uniform(-1, 1, 7)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from toyblocks_ros import files
-from toyblocks_ros.policies.weights import Device, Precision, anchored
+from toyblocks_ros.policies.weights import Device, Precision, weights_named
 
 Variant = Literal["plan", "plan_stack", "plan_all", "stack", "all", "target"]
 ViewKind = Literal["training", "aligned", "camera"]
@@ -51,7 +51,7 @@ class Model(files.Entry):
         if self.url:
             return self
         return self.model_copy(
-            update={"weights": anchored(self.weights or self.default_weights, folder)}
+            update={"weights": weights_named(self.weights or self.default_weights, folder)}
         )
 
 

@@ -34,14 +34,11 @@ def anchored(weights: str, beside: Path) -> str:
     return weights if _HUB_NAME.fullmatch(weights) and not path.exists() else str(path.resolve())
 
 
-def weights_named(typed: str) -> str:
-    """Shipped weights by their name, a path from here, or a name on the hub."""
+def weights_named(typed: str, beside: Path = Path()) -> str:
+    """A path from `beside`, else shipped weights by their name, else a name on the hub."""
     shipped = ROOT / FOLDERS["policy"] / typed.lower()
-    return (
-        str(shipped)
-        if typed.lower() in shipped_names("policy") and shipped.is_dir()
-        else anchored(typed, Path())
-    )
+    ours = typed.lower() in shipped_names("policy") and shipped.is_dir()
+    return str(shipped) if ours and not (beside / typed).exists() else anchored(typed, beside)
 
 
 def fetch(weights: str | Path) -> Path:

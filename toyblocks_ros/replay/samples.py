@@ -17,8 +17,9 @@ from toyblocks_ros.replay.simulate import play_whole
 from toyblocks_ros.replay.source import Source, UnusableLog
 from toyblocks_ros.replay.start import start_of
 from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.shipped import code_version
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Entrant, code_version
+from toyblocks_ros.trials.setup import Entrant
 from toyblocks_ros.world.layout import Cube, overlap
 from toyblocks_ros.world.orientations import about_z
 from toyblocks_ros.world.scene_files import as_measured

@@ -182,7 +182,8 @@ def _shifts(entries: list[Entry]) -> Iterator[Shift]:
                 each
             )
     for (split, task), (known, new) in sorted(sides.items()):
-        gap = newcombe(*(Estimate.of(list(by_scene(side).values())) for side in (new, known)))
+        after, before = (Estimate.of(list(by_scene(side).values())) for side in (new, known))
+        gap = newcombe(after, before)
         yield Shift(
             split=split, task=task, in_region=Rate.of(known), shifted=Rate.of(new), interval=gap
         )

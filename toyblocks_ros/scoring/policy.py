@@ -83,7 +83,7 @@ class _Answers:
 def score_policy(paths: list[Path], card: Card) -> PolicyScore:
     if card.sees_truth or card.relay or card.agent:
         raise InputError(
-            "this policy needs a running rig: it is an agent, reads the truth, or runs on a server. "
+            "this policy needs a running rig: it is an agent, reads the truth or is on a server. "
             "Name a card whose levels are here."
         )
     logs, skipped, answers = find_logs(paths), list[Skipped](), _Answers()

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from toyblocks_ros.arrays import Array
-from toyblocks_ros.motion.paths import targets_for, through
 from toyblocks_ros.motion.following import follow
+from toyblocks_ros.motion.paths import targets_for, through
 from toyblocks_ros.policies.chunks.conventions import FINISHED
 from toyblocks_ros.policies.maniflow.mini.overhead import Stance, squeezed, unsqueezed
 from toyblocks_ros.robot import fr3

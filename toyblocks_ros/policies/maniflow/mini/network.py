@@ -27,7 +27,7 @@ class MiniConfig(Flow):
     n_layer: PositiveInt = 3
     n_head: PositiveInt = 2
     n_emb: PositiveInt = 96
-    horizon: Literal[8] = ROWS
+    horizon: int = Field(ROWS, ge=ROWS, le=ROWS)
     num_inference_steps: PositiveInt = 4
     diffusion_timestep_embed_dim: PositiveInt = 16
     diffusion_target_t_embed_dim: PositiveInt = 16
