@@ -37,11 +37,9 @@ if __name__ == "__main__":
         print(
             f"One worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x. Same: {found == expected}"
         )
-        local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-        with LocalCluster(n_workers=2, **local) as cluster:
+        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+        with LocalCluster(n_workers=2, worker_dashboard_address="127.0.0.1:0", **local) as cluster:
             kill = cluster.workers[0].process.process.kill
             there = "--cluster", cluster.scheduler_address
             seconds, found = spell(Path(name, "cluster"), only, *there, midway=kill)
-        print(
-            f"Dask, with a worker killed: {seconds:.0f} s, {len(found)} trials. Same: {found == expected}"
-        )
+        print(f"Dask, one killed: {seconds:.0f} s, {len(found)} trials. Same: {found == expected}")

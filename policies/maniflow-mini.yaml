@@ -9,6 +9,7 @@ version: 1
 high_level: planner
 low_level: maniflow
 trained_on: toyblocks
+table_height: 0.01
 latency: 0.2
 view: aligned
 actions:

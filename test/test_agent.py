@@ -59,15 +59,16 @@ def test_each_mishap_ends_in_a_retry_or_a_named_failure(campaign, toyblocks, api
         "malformed_call": [Say(text="I would pick U."), call("fly"), call("pick", pixel=[1, 2])],
         "refused": [Say((pick,), "I will not.", refusal=True)],
         "out_of_calls": [look] * 8,
+        "rejected": [look, 400],
         "policy_link": [429] * 3,
         "out_of_tokens": [look._replace(tokens=10_000)],  # The same scene, tried again.
     }
     script = [each for part in scripts.values() for each in part]
-    run, requests = campaign(api, script, ["UP"] * 5, calls=8, tokens=5000)
+    run, requests = campaign(api, script, ["UP"] * 6, calls=8, tokens=5000)
     verdicts = run.verdicts()
     assert [each.cause for each in verdicts] == list(scripts) and len(requests) == len(script)
     assert (verdicts[0].truth, verdicts[0].tool_calls, verdicts[0].tokens) == (True, 5, 500)
-    assert verdicts[4].outcome == "rig_fault" and "RateLimitError" in verdicts[4].detail
+    assert verdicts[5].outcome == "rig_fault" and "RateLimitError" in verdicts[5].detail
     for verdict in verdicts[1:]:
         assert not toyblocks.logged(verdict, topics.FROM_POLICY.trajectory)
     assert "exactly one tool call" in json.dumps(requests[4]["messages"][-3:])
@@ -93,6 +94,7 @@ def test_a_model_that_never_answers_runs_out_of_time(campaign):
 
 def test_a_vendors_key_does_not_follow_a_cards_url(toyblocks, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"x-api-key: {KEY}")
     monkeypatch.setenv("TOYBLOCKS_TOKEN", "for-this-server")
     with api_server([call("finish", result="impossible")]) as (urls, requests):
         card = toyblocks.variant("agent", agent={"model": "m", "url": urls["openai"]})

@@ -86,7 +86,9 @@ def test_an_agent_with_only_the_tools_spells_and_refuses(toyblocks, blocks, area
     async def work():
         async with own_run(toyblocks, toyblocks.write("three.yaml", SCENES)) as call:
             agent = ScriptedAgent(call, blocks, area)
-            said = [(await agent.do_task())[0] for _ in range(3)]
+            said = [(await agent.do_task())[0]]
+            assert "has been ended" in await refusal(call("get_image_observation"))
+            said += [(await agent.do_task())[0] for _ in range(2)]
             assert "is over" in await refusal(call("get_task"))
         return said
 

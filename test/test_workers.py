@@ -25,10 +25,16 @@ SAME = ("scene", "repeat", "outcome", "truth", "duration_s", "steps", "layout", 
 def cluster(toyblocks):
     """A scheduler's address, and its two workers. They run in a folder that has none of a run."""
     distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 0, "scheduler_port": 0}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "n_workers": 0,
+        "scheduler_port": 0,
+    }
     with distributed.LocalCluster(**local, processes=True) as started, ExitStack() as stack:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", started.scheduler_address]
         command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0"]
         (away := toyblocks.folder / "away").mkdir()
         place = {"cwd": away, "env": toyblocks.environment | {"TMPDIR": str(away)}}
         workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL, **place) for _ in range(2)]

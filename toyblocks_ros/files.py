@@ -101,11 +101,15 @@ def replace(path: Path, text: str) -> Path | None:
 
 def put(path: Path, data: bytes) -> None:
     """Write one of the product's own files, whole or not at all."""
-    with (draft := path.with_name(f".{path.name}.draft")).open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -144,6 +148,10 @@ def filling(folder: Path) -> Iterator[None]:
             if not any(each.is_file() and each.stat().st_size for each in folder.rglob("*")):
                 shutil.rmtree(folder)
         raise
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "toyblocks_ros"
 
 
 def dated(parent: str) -> Path:

@@ -1,5 +1,6 @@
 """Sharing out work that needs only what it is sent: here, among processes, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import shutil
@@ -11,19 +12,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
+    CancelledError,
     Executor,
     Future,
     ProcessPoolExecutor,
     ThreadPoolExecutor,
     wait,
 )
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.shipped import code_version
@@ -47,6 +49,8 @@ class Workers:
             raise InputError("a cluster has its own workers. Give either --workers or --cluster.")
         if self.cluster and not find_spec("distributed"):
             raise ToyblocksError("--cluster needs Dask. Run: scripts/setup cluster")
+        if self.cluster:  # Now, before any folder is made.
+            _connect(self.cluster).close()
 
     @property
     def several(self) -> bool:
@@ -103,21 +107,37 @@ def _serve(scratch: str) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-@contextmanager
-def _cluster(address: str) -> Iterator[Pool]:
+def _connect(address: str) -> Any:
     from distributed import Client
 
-    try:
-        client = Client(address, timeout=_CONNECTING, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"--cluster: no Dask scheduler answers at {address}. "
-            "Start one with `dask scheduler`, and give the address that it prints."
-        ) from None
-    with client:
-        if not client.nthreads():
-            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
-        yield client.get_executor(pure=False), lambda: max(len(client.nthreads()), 1)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its tracebacks name no cause.
+    with suppress(OSError, ValueError):
+        if address.rpartition("://")[0] in ("", "tcp", "tls"):
+            return Client(address, timeout=_CONNECTING, set_as_default=False)
+    raise InputError(
+        f"--cluster: no Dask scheduler answers at {address}. "
+        "Start one with `dask scheduler`, and give the address that it prints."
+    )
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Pool]:
+    counts = [1]
+
+    def size() -> int:
+        try:
+            counts.append(len(client.nthreads()))
+        except Exception:
+            raise CancelledError from None
+        if counts.pop(0) and not counts[0]:
+            print(f"Waiting for a worker of {address}", file=sys.stderr)
+        return max(counts[0], 1)
+
+    with _connect(address) as client:
+        try:
+            yield client.get_executor(pure=False), size
+        except CancelledError:
+            raise ToyblocksError(f"the Dask scheduler at {address} has gone") from None
 
 
 @cache

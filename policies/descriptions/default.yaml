@@ -14,17 +14,18 @@ tools:
   rotate: >-
     Give a block a quarter turn about the vertical. Seen from above, cw brings its right side to
     face the camera, and ccw its left. The block has to be on the table, and the gripper empty.
+    Where there is no room to turn it, it may be left on another spot.
   flip: >-
     Roll a block over by a quarter turn. The direction is where its top goes. With front the top
     comes to face the camera, and with back the bottom does. With left or right the side that faces
     the camera stays, and turns anticlockwise or clockwise. The block has to be on the table, and
-    the gripper empty.
+    the gripper empty. Where there is no room to turn it, it may be left on another spot.
   return_home: Open the empty gripper, and take the arm up and out of the camera's way.
   open_gripper: Open the gripper. A held block falls.
   close_gripper: Close the gripper.
   finish: >-
     End the task. Say done when the tower stands and the gripper is open, or impossible when a block
-    of the word is not on the table.
+    of the word is missing from the scene. A letter may be on a face that is hidden.
   update_tool_docstring: >-
     Replace a tool's description with what you have learned of it. Another agent will be given
     these descriptions and nothing else.

@@ -14,7 +14,7 @@ from mcp.server.lowlevel import Server
 from toyblocks_ros import __version__
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.agent import tools
-from toyblocks_ros.policies.agent.hatch import NOT_READY, PATIENCE, Caller
+from toyblocks_ros.policies.agent.hatch import PATIENCE, Caller
 from toyblocks_ros.policies.agent.mind import Answer, Call
 from toyblocks_ros.trials.run import Run
 
@@ -32,6 +32,7 @@ class Tools:
             )
         self._run, self._settings, self._running = run, settings, running
         self._caller: Caller | None = None
+        self._lost = False
         self._turn = threading.Lock()
 
     def serve(self, on_open: Callable[[], None] = lambda: None) -> None:
@@ -88,7 +89,7 @@ class Tools:
         try:
             return self._relayed(call)
         except (OSError, EOFError):
-            self._caller = None
+            self._caller, self._lost = None, True
             return self._ended()
         finally:
             self._turn.release()
@@ -96,8 +97,8 @@ class Tools:
     def _relayed(self, call: Call) -> Answer:
         if not self._running() or not self._left():
             return self._ended()
-        if not _soon(lambda: self._connected() or not self._running()):
-            return NOT_READY
+        if not _soon(lambda: self._connected() or self._lost or not self._running()):
+            return Answer("The run does not answer. Its operator has to resume it.", error=True)
         if self._caller is None:
             return self._ended()
         judged = len(self._run.listed())

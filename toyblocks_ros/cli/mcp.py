@@ -27,7 +27,10 @@ def mcp(
     only: spell.OnlyOption = None,
     repeats: spell.RepeatsOption = None,
     seed: spell.SeedOption = None,
-    out: spell.OutOption = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A new folder. [default: ~/.local/state/toyblocks_ros/runs/…]"),
+    ] = None,
     resume: spell.ResumeOption = False,
     practice: spell.PracticeOption = False,
     join: Annotated[
@@ -40,7 +43,9 @@ def mcp(
         raise ToyblocksError("this needs the MCP SDK. Run: scripts/setup agent")
     if join is None:
         _own_run(**chosen)
-    elif given := [name for name, value in chosen.items() if value not in (None, False)]:
+    elif given := [
+        name for name, value in chosen.items() if value is not None and value is not False
+    ]:
         raise InputError(f"the run that is joined has its own settings. Leave out --{given[0]}.")
     else:
         from toyblocks_ros.agent.server import Tools
@@ -51,12 +56,17 @@ def mcp(
 
 def _own_run(policy: str | None, **chosen: Any) -> None:
     """The server has a thread of its own, since only the main one is told of signals."""
+    from toyblocks_ros import files
     from toyblocks_ros.agent.server import Tools
+    from toyblocks_ros.nodes.stopping import Stop
     from toyblocks_ros.trials.prepare import load_rig
     from toyblocks_ros.trials.run import Run
     from toyblocks_ros.workers import ALONE
 
-    resumed = Run(chosen["out"]).rig if chosen["resume"] and chosen["out"] else None
+    # By default not in the client's own folder, since a run holds each scene's answer.
+    chosen["out"] = chosen["out"] or files.dated(str(files.state_folder() / "runs"))
+    chosen["resume"] &= chosen["out"].exists()  # A client's command is the same at every start.
+    resumed = Run(chosen["out"]).rig if chosen["resume"] else None
     through_ros = (resumed or load_rig(chosen["rig"] or "twin")[0]).kind != "twin"
     named = [policy] if policy else None if resumed else ["mcp"]
     with redirect_stdout(sys.stderr):
@@ -70,13 +80,16 @@ def _own_run(policy: str | None, **chosen: Any) -> None:
             opened.set()
             left.set()
             if not over.is_set() and run.unfinished(run.listed()):
+                Stop(run.folder).blame("the MCP client has left")
                 os.kill(os.getpid(), signal.SIGINT)  # This brakes the arm, and closes the log.
 
     threading.Thread(target=serve, daemon=True).start()
-    opened.wait()
     try:
+        opened.wait()
         with redirect_stdout(sys.stderr):
             spell.carry_out(run, through_ros, ALONE, json=False)
+    except KeyboardInterrupt:
+        raise ToyblocksError(f"{Stop(run.folder).cause} before the first trial") from None
     except ToyblocksError:
         over.set()
         left.wait(1)  # For the call under way to be told.

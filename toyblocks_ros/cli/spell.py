@@ -148,8 +148,15 @@ def _run(
     crew = Workers(workers, cluster)
     through_ros = not (in_process or crew.several)
     if crew.several and (chosen["judge"] == "operator" or chosen["console"]):
-        raise InputError("one operator cannot attend several workers. Leave out --workers.")
+        raise InputError(
+            "one operator cannot attend several workers. Leave out --workers or --cluster."
+        )
     run = begin(through_ros, **chosen)
+    if run.setup.over_mcp:
+        print(
+            f"A client joins by: toyblocks mcp --join {shlex.quote(str(run.folder))}",
+            file=sys.stderr,
+        )
     if describe:  # For the launch file, which starts the nodes itself and then calls `conclude`.
         from toyblocks_ros.nodes.processes import describe_graph
 
@@ -179,11 +186,9 @@ def begin(through_ros: bool, **chosen: Any) -> "Run":
 
 def announce(run: "Run", graph: "Graph | None") -> int:
     """Returns how many trials there are to run."""
-    way = f"through ROS 2 in {graph.namespace}" if graph else "in process"
-    pending, agent = len(run.pending()), run.setup.policy.agent
+    way = f"through ROS 2 in {graph.namespace}" if graph else "without ROS"
+    pending = len(run.pending())
     notes = [f"Trials to run: {pending}, on the {run.rig.description}, {way}. Logs: {run.folder}"]
-    if agent and agent.api == "mcp":
-        notes.append(f"An MCP client joins by: toyblocks mcp --join {shlex.quote(str(run.folder))}")
     print("\n".join(filter(None, [*notes, run.other_blocks])), file=sys.stderr)
     return pending
 
@@ -237,7 +242,8 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
 
         print(write_cards(run), file=sys.stderr)
     if summary.pending:
+        verb = "mcp" if run.setup.over_mcp and run.rig.kind != "real" else "spell"
         raise ToyblocksError(
             f"{cause.rstrip('.')}. Trials left: {summary.pending}. "
-            f"Go on with: toyblocks spell --resume --out {shlex.quote(str(folder))}"
+            f"Go on with: toyblocks {verb} --resume --out {shlex.quote(str(folder))}"
         )

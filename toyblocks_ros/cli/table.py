@@ -74,7 +74,8 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
     )
     also = [("rig faults", summary.rig_faults, summary.interval_with_rig_faults)]
     also.append(("unsure trials", summary.unsure, summary.interval_with_unsure))
-    if summary.interrupted and summary.rig != "twin":  # There, Ctrl-C may be a stop for safety.
+    # Off the twin, Ctrl-C may be a stop for safety. An agent may leave a task that goes badly.
+    if summary.interrupted and (summary.rig != "twin" or any(v.tool_calls for v in verdicts)):
         both = summary.rig_faults + summary.interrupted
         also.append(("rig faults and interrupted trials", both, summary.interval_with_interrupted))
     for name, count, (low, high) in also:

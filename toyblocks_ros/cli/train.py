@@ -48,10 +48,13 @@ def train(
 ) -> None:
     """Train ManiFlow on demonstrations: a small one from scratch, or any from a checkpoint."""
     from toyblocks_ros.learning.recipe import FILE, Recipe
-    from toyblocks_ros.policies.weights import require, weights_named
+    from toyblocks_ros.policies.weights import placement, require, weights_named
+    from toyblocks_ros.shipped import shipped_names
 
     if not (data or resume):
         raise InputError("name a data set. `toyblocks collect` makes one.")
+    if str(out).lower() in shipped_names("policy"):
+        raise InputError(f"--out: `--policy {out}` means the shipped card. Choose another name.")
     given: dict[str, Any] = {"data": [each.resolve() for each in data or ()], "shares": share}
     given |= {"start": start and weights_named(start), "actions": actions, "mirror": mirror or None}
     given |= {"steps": steps, "batch": batch, "rate": rate, "seed": seed}
@@ -64,9 +67,10 @@ def train(
     require("learned lerobot", "torch", "transformers", "pandas", "pyarrow")
     from toyblocks_ros.learning import train as training
 
+    placement(device, "float32")
     if not resume:
         training.begin(out, Recipe(**given))
-    with resumable(f"toyblocks train --resume --out {shlex.quote(str(out))}"):
+    with resumable(f"toyblocks train --resume --device {device} --out {shlex.quote(str(out))}"):
         trained = training.train(out.resolve(), device)
     print(
         f"Trained. Try it: toyblocks skill pick --policy {shlex.quote(str(out))}",

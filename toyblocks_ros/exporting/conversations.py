@@ -30,6 +30,8 @@ def conversation(log: Logged, folder: Path, name: str) -> str:
     own = log.setup.policy.agent
     settings = (own or AgentSettings()).model_copy(update={"api": None, "practice": False})
     exchanges = list(_of_agent(log) if own else _of_steps(log))
+    if not exchanges or exchanges[-1][1].tool != "finish":
+        raise UnusableLog(f"{log.path} ended before its policy said that it had finished.")
     found: list[dict[str, Any]] = [{"role": "system", "content": tools.briefing(settings)}]
     task, ids = tools.task(log.scene.rules(log.blocks, log.area).word, log.blocks), list[str]()
     for number, (answer, call) in enumerate(exchanges):

@@ -56,7 +56,9 @@ class LeRobotWriter:
             kind = "string" if column.dtype.kind == "U" else str(column.dtype)
             self._features[name] = {"dtype": kind, "shape": [column[0].size], "names": None}
             if kind != "string":
-                self._samples[name].append(column.reshape(count, -1))
+                is_action = name.startswith("action") and column.dtype.kind == "f"
+                rows = columns["action.is_valid"] if is_action else slice(None)
+                self._samples[name].append(column.reshape(count, -1)[rows])
         table = pa.table({name: _arrow(column) for name, column in columns.items()})
         pq.write_table(table, self._path(_DATA.format(**place)))
         episode = {

@@ -101,8 +101,8 @@ class DataSet:
             rows["goal.action"],
             rows["goal.position"],
         )
-        valid = valid & np.isfinite(np.hstack([measured, commanded])).all(axis=1)
-        fresh = rows.get("observation.is_fresh", np.ones_like(valid)).ravel()
+        valid = valid.astype(bool) & np.isfinite(np.hstack([measured, commanded])).all(axis=1)
+        fresh = rows.get("observation.is_fresh", np.ones_like(valid)).ravel().astype(bool)
         acts = valid & np.append(False, shut[1:] != shut[:-1]) & (shut | (widths > _HELD))
         moved = np.diff(np.nan_to_num(points), axis=0).any(axis=1)
         starts = np.flatnonzero((names[1:] != names[:-1]).ravel() | moved) + 1

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
-from toyblocks_ros.errors import ToyblocksError
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.episodes import Episode, episode_of
 from toyblocks_ros.learning.variation import varied
 from toyblocks_ros.nodes.in_process import Graph
@@ -102,9 +102,10 @@ def demonstrate(task: tuple[Collection, bytes, int]) -> Batch:
                         episodes.append(episode_of(Logged(run.folder / verdict.log)))
                         break
                 else:
-                    raise ToyblocksError(
+                    raise InputError(
                         f"the demonstrator failed {_TRIES} times at '{name}', the last by "
-                        f"{verdict.cause}. Try `--policy demonstrator` with this rig and blocks"
+                        f"{verdict.cause}. Try `--policy demonstrator` with this rig and blocks, "
+                        "or a lower --variation."
                     )
     failed = len(run.setup.scenes) - len(episodes)
     return Batch(number, pack({"episodes": [vars(each) for each in episodes], "failed": failed}))

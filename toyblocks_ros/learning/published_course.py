@@ -19,6 +19,8 @@ from toyblocks_ros.policies.maniflow.network import Network
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.world.optics import View
 
+_TOGETHER = 8  # Samples whose activations are in memory at once.
+
 
 class PublishedCourse:
     """T5 stays as it is, as in upstream's training."""
@@ -53,7 +55,7 @@ class PublishedCourse:
         return label | {"images": np.stack([pictures.squash(frame) for frame in frames])}
 
     def examples(self, samples: Fields, rng: np.random.Generator | None) -> list[Examples]:
-        """A group for each skill, since phrases differ in length."""
+        """No group mixes skills, since phrases differ in length."""
         share, sigma = self._config.random_crop_ratio or 1, self._config.target_sigma
         images = np.array(
             [
@@ -67,8 +69,10 @@ class PublishedCourse:
         skills = samples["skill"]
         arrays = images, samples["state"], skills, samples["chunk"]
         return [
-            Examples(*(torch.from_numpy(array[skills == skill]) for array in arrays))
+            Examples(*(torch.from_numpy(array[rows]) for array in arrays))
             for skill in np.unique(skills)
+            for ours in [np.flatnonzero(skills == skill)]
+            for rows in np.array_split(ours, -(-len(ours) // _TOGETHER))
         ]
 
     def errors(self, differences: Tensor) -> Tensor:

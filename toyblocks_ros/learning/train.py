@@ -14,7 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 
 from toyblocks_ros import files
-from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.learning.dataset import DataSet
 from toyblocks_ros.learning.mini_course import MiniCourse
 from toyblocks_ros.learning.objective import differences
@@ -70,7 +70,10 @@ def course_for(recipe: Recipe) -> Course:
 
 
 def begin(folder: Path, recipe: Recipe) -> None:
-    if recipe.shares and (len(recipe.shares) != len(recipe.data) or min(recipe.shares) <= 0):
+    if recipe.shares and (
+        len(recipe.shares) != len(recipe.data)
+        or not all(0 < share < 1e9 for share in recipe.shares)
+    ):
         raise InputError("give --share once for each data set, above 0, or not at all.")
     for data in recipe.data:
         DataSet(data)
@@ -145,7 +148,7 @@ class _Training:
         self._network.zero_grad()
         loss = self._loss(self._network, joined(drawn), rng, varied=True)
         if not np.isfinite(loss):
-            raise ToyblocksError("the loss is no longer finite. Train anew with a lower --rate")
+            raise InputError("the loss is no longer finite. Train anew with a lower --rate.")
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
         share = (self._step + 1) / (recipe.steps + 1)
         for optimiser in self._optimisers:

@@ -99,6 +99,11 @@ class Wiring(ExitStack):
     def _policy(self, run: Run, setup: Setup) -> Node:
         if setup.policy.relay:
             return Relay(setup, run.folder, setup.policy.relay)
+        if setup.policy.digest() != setup.policies[0].digest:
+            raise ToyblocksError(
+                "the policy's code is not what the run began with. If a cluster runs it, "
+                "give each worker the same file, and restart them"
+            )
         models = self.enter_context(Models(setup.policy, folder=run.folder))
         if models.digests != setup.policies[0].weights:
             raise ToyblocksError("the policy's weights have changed since the run was prepared")

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import sys
 from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -41,7 +42,8 @@ _SECTIONS = {
 class Card(files.Entry):
     """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds.
 
-    `trained_on` is the name of the block set that it learned from.
+    `trained_on` is the name of the block set that it learned from, and `table_height` the one
+    height at which it works.
     `relay` is the URL of a `toyblocks serve` that runs the whole card in place of this machine.
     """
 
@@ -50,6 +52,7 @@ class Card(files.Entry):
     low_level: str
     latency: float = Field(0.2, ge=0, le=60)
     trained_on: str | None = None
+    table_height: float | None = None
     view: Annotated[ViewKind, files.AnyCase] = "training"
     molmo: MolmoSettings | None = None
     agent: AgentSettings | None = None
@@ -128,8 +131,13 @@ class Card(files.Entry):
 
     def digest(self) -> str:
         """Changes when the source file of either level does."""
-        sources = (Path(inspect.getfile(level)).read_bytes() for level in self.levels())
-        return hashlib.sha256(b"".join(sources)).hexdigest()
+        return hashlib.sha256(b"".join(map(_source, self.levels()))).hexdigest()
+
+
+@cache
+def _source(level: type) -> bytes:
+    """As it was when first asked for, since a process goes on running the code that it loaded."""
+    return Path(inspect.getfile(level)).read_bytes()
 
 
 def _resolve(level: str, name: str) -> type:

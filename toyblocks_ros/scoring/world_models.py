@@ -69,7 +69,8 @@ class Twin:
         self._belief = Belief(given.blocks, given.area.table)
 
     def __call__(self, given: OpenSet, case: Case) -> Prediction:
-        view, joints = given.area.front, np.array(given.start(case).joints)
+        start = given.start(case)
+        view, joints = given.area.front, np.array(start.joints)
         images = (np.asarray(Image.open(given.given(case, n))) for n in ("front.jpg", "depth.png"))
         self._belief.assume([])
         self._belief.update(Frame(0, view.intrinsics, *images), view, Kinematics().boxes(joints))
@@ -80,9 +81,7 @@ class Twin:
         playback.set_arm(joints, np.zeros(8))
         playback.set_fingers(joints[7])
         playback.play_to(len(commands) - 1)
-        named = [
-            cube for cube in playback.track.cubes(-1) if cube.label in given.start(case).blocks
-        ]
+        named = [cube for cube in playback.track.cubes(-1) if cube.label in start.blocks]
         return Prediction.of(named, pinch_points(playback.track.joints[-1:])[0])
 
 

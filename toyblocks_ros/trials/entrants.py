@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from toyblocks_ros.calibration.format import SAME_TABLE
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.agent.settings import BLOCK_SETS
 from toyblocks_ros.policies.card import Card
@@ -23,6 +24,11 @@ def named_cards(typed: list[str]) -> dict[str, tuple[str, Card]]:
 def entrant(name: str, source: str, card: Card, rig: Rig) -> Entrant:
     if card.sees_truth and not rig.simulated:
         raise InputError(f"{source}: a real rig has no truth for the oracle. Use another policy.")
+    if card.table_height is not None and abs(card.table_height - rig.table.height) > SAME_TABLE:
+        raise InputError(
+            f"{source} works on a table at {card.table_height} m, and the rig's is at "
+            f"{rig.table.height} m. Train one for this rig, with `toyblocks collect` and `train`."
+        )
     try:
         return Entrant(name=name, **settle(card)._asdict())
     except InputError as error:

@@ -1,7 +1,6 @@
 """What this user has established about a real rig: that it was checked by hand, and rehearsed."""
 
 import hashlib
-import os
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -43,5 +42,4 @@ def _path(rig: Rig) -> Path:
     """Another arm, gripper or table is a new rig."""
     assert rig.devices is not None
     identity = f"{rig.devices.arm.address} {rig.devices.gripper.port} {rig.table.model_dump_json()}"
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    return state / "toyblocks_ros" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+    return files.state_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"

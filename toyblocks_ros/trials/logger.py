@@ -258,16 +258,16 @@ class TrialLogger:
         self, recording: Recording, limit: float
     ) -> tuple[Ending, str | None, str]:
         cell, began, lease = self._cell, self._cell.now, self._cell.lease
+        has_agent = self._run.setup.policies[recording.fields["policy"]].card.agent
         # A policy may well begin with a long computation, and answer only after it.
-        end = began + limit * fr3.SECOND
-        while cell.now < end:
+        while cell.now - began < limit * fr3.SECOND:
             recording.fields["duration_s"] = (cell.now - began) / fr3.SECOND
             status = cell.newest(topics.GOAL_STATUS)
             match status.state if status and status.id == lease else None:
-                case "waiting":
+                case "waiting" if has_agent:  # Its own budgets bound that.
                     before = cell.now
                     await next_tick()
-                    end += cell.now - before
+                    began += cell.now - before
                     continue
                 case "link_lost" if status:
                     hidden = "a policy's server gave no answer. The trial's log says which"

@@ -92,6 +92,10 @@ class Setup(BaseModel):
         return bool(self.policy.agent and self.policy.agent.practice)
 
     @property
+    def over_mcp(self) -> bool:
+        return bool(self.policy.agent and self.policy.agent.api == "mcp")
+
+    @property
     def in_order(self) -> bool:
         """Whether each trial depends on those before it, so that workers cannot share them."""
         agent = self.policy.agent

@@ -3,7 +3,9 @@
 import base64
 import os
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
@@ -12,8 +14,12 @@ from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.policies.agent.mind import Answer, Turn
 from toyblocks_ros.policies.agent.settings import AgentSettings, vendors_url
 from toyblocks_ros.policies.agent.tools import Tool, briefing
+from toyblocks_ros.policies.levels import Misbehaved
 from toyblocks_ros.policies.wire.endpoint import LinkFault, Message, quoted, token
 
+# In mid-conversation these mean a full context or a filter. Long, lost episodes meet them, so to
+# leave those out would flatter the rate.
+_REJECTED = (400, 413, 422)
 _IMAGES = 6  # The newest, which a request holds. Each costs some hundreds of tokens.
 
 
@@ -44,10 +50,28 @@ class Dialect(Protocol):
     ) -> Reply: ...
 
 
+def _is_stranger(settings: AgentSettings) -> bool:
+    return settings.url not in (None, vendors_url(str(settings.api)))
+
+
+@contextmanager
+def _hidden(prefix: str | None) -> Iterator[None]:
+    """Keep some variables from an SDK, which would send a gateway's headers to any URL."""
+    kept = {
+        name: os.environ.pop(name)
+        for name in list(os.environ)
+        if prefix and name.startswith(prefix)
+    }
+    try:
+        yield
+    finally:
+        os.environ.update(kept)
+
+
 def key_for(settings: AgentSettings) -> str:
     """A vendor's key goes only to the vendor, or to the URL that the environment has beside it."""
     name = f"{str(settings.api).upper()}_API_KEY"
-    if settings.url not in (None, vendors_url(str(settings.api))):
+    if _is_stranger(settings):
         return token() or "none"
     key = os.environ.get(name, "").strip()
     if not (key.isascii() and key.isprintable() and (key or settings.url)):
@@ -64,7 +88,8 @@ class Chat:
         if load:
             self._dialect: Dialect = import_module(f"{__package__}.{settings.api}_dialect")
             limits = {"timeout": settings.deadline, "max_retries": settings.retries}
-            self._client = self._dialect.connect(api_key=key, base_url=settings.url, **limits)
+            with _hidden(f"{settings.api}_".upper() if _is_stranger(settings) else None):
+                self._client = self._dialect.connect(api_key=key, base_url=settings.url, **limits)
 
     def begin(self) -> "_Conversation":
         return _Conversation(self._settings, self._dialect, self._client)
@@ -106,5 +131,9 @@ class _Conversation:
             self._replies.append(self._dialect.request(self._client, *given))
             future.set_result(self._replies[-1].turn)
         except Exception as error:
-            problem = f"gave no usable reply ({type(error).__name__}: {quoted(error)})"
-            future.set_exception(LinkFault(str(self._client.base_url), problem))
+            said = f"{type(error).__name__}: {quoted(error)}"
+            if self._replies and getattr(error, "status_code", None) in _REJECTED:
+                future.set_exception(Misbehaved("rejected", f"the server took no more ({said})"))
+            else:
+                url = str(self._client.base_url)
+                future.set_exception(LinkFault(url, f"gave no usable reply ({said})"))

@@ -23,9 +23,10 @@ from toyblocks_ros.robot.faults import RigFault
 PATIENCE = 40.0  # Seconds that a call waits for a scene. MCP clients give up after about 60.
 NOT_READY = Answer("The next scene is not ready yet. Call get_task again.", error=True)
 OVER = Answer(
-    "This task has been ended, by a budget, a time limit or a stop. Call get_task for the next.",
+    "This task has been ended: by finish, a budget, a limit or a stop. Call get_task for the next.",
     error=True,
 )
+_TAKEN = Answer("Another client is working this run. Close it first.", error=True)
 _MOST_BYTES = 2_000_000
 
 
@@ -39,6 +40,10 @@ def _ours(link: socket.socket) -> Connection:
     if user != os.getuid():
         raise PermissionError("the other end is another user's")
     return Connection(link.detach())
+
+
+def _received(connection: Connection) -> Call:
+    return Call(*json.loads(connection.recv_bytes(_MOST_BYTES)))
 
 
 class Caller:
@@ -64,7 +69,7 @@ class _Visit:
         self.ready = threading.Event()
 
     def ask(self, answer: Answer, tools: list[Tool]) -> Future[Turn]:
-        if self._begun and not self._turn.exception():
+        if self._begun:
             self._turn = Future()
             self._answers.put(answer)
         self._begun = True
@@ -110,28 +115,28 @@ class Hatch:
 
     def _serve(self, link: socket.socket) -> None:
         with suppress(OSError, EOFError, ValueError, TypeError), link, _ours(link) as connection:
+            call = _received(connection)
             while not self._taken.acquire(blocking=False):
-                connection.recv_bytes(_MOST_BYTES)
-                busy = Answer("Another client is working this run. Close it first.", error=True)
-                connection.send_bytes(pack(busy._asdict()))
+                connection.send_bytes(pack(_TAKEN._asdict()))
+                call = _received(connection)
             try:
-                self._converse(connection)
+                self._converse(connection, call)
             finally:
                 self._taken.release()
 
-    def _converse(self, connection: Connection) -> None:
-        """A call that was meant for one trial never reaches the next."""
+    def _converse(self, connection: Connection, call: Call) -> None:
+        """Only `get_task` leads from one trial to the next, so no call lands in the wrong one."""
         visit: _Visit | None = None
         try:
             while True:
-                call = Call(*json.loads(connection.recv_bytes(_MOST_BYTES)))
                 if visit is None or (visit.over and call.tool == "get_task"):
-                    visit = self._next()
-                answer = NOT_READY if visit is None else OVER if visit.over else visit.relay(call)
-                if answer is None:
-                    finished = call.tool == "finish"
-                    answer, visit = (Answer(), None) if finished else (OVER, visit)
+                    visit = self._next() or visit
+                if visit and not visit.over:
+                    answer = visit.relay(call) or (Answer() if call.tool == "finish" else OVER)
+                else:
+                    answer = OVER if visit and call.tool != "get_task" else NOT_READY
                 connection.send_bytes(pack(answer._asdict()))
+                call = _received(connection)
         finally:
             if visit and not visit.over:
                 visit.abandon()

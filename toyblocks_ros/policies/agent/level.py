@@ -20,9 +20,11 @@ from toyblocks_ros.policies.levels import Context, Impossible, Misbehaved, Step
 from toyblocks_ros.policies.view import PolicyView
 from toyblocks_ros.policies.wire.endpoint import quoted
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.faults import RigFault
 from toyblocks_ros.world.layout import Cube, above, nearest
 
 _A_TICK = 0.25  # Wall seconds that the twin waits in a tick, so that it still hears a stop.
+_UNCLAIMED = 300 * fr3.SECOND  # An armed arm does not start long after its scene was confirmed.
 _LONGEST = 4000  # Characters of a thought that the log keeps.
 
 
@@ -73,7 +75,10 @@ class Agent:
         self._spend("tokens", self._tokens)
         future = self._episode.ask(answer, tools.tools(settings, self._texts))
         self._tell("waiting")
+        asked = cell.now
         while not future.done():
+            if self._began is None and not cell.lockstep and cell.now - asked > _UNCLAIMED:
+                raise RigFault("policy_link", "no MCP client came within five minutes")
             self._spend("seconds", 0 if self._began is None else time.monotonic() - self._began)
             await next_tick()
             wait([future], _A_TICK * cell.lockstep)

@@ -47,7 +47,12 @@ def request(
     for each in made:
         function = each["function"]
         try:
-            calls.append(Call(str(function["name"]), json.loads(function["arguments"] or "{}")))
+            calls.append(
+                Call(
+                    str(function["name"]),
+                    json.loads(function.setdefault("arguments", "{}") or "{}"),
+                )
+            )
         except (ValueError, TypeError, KeyError):
             calls.append(Call(str(function.get("name")), None))
             function["arguments"] = "{}"  # Some servers cannot read back what their model wrote.

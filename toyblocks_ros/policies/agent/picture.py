@@ -68,12 +68,12 @@ class Marks:
         self.shown[number] = now
 
     def draw(self, frame: Array) -> Array:
-        """Beside each block, where it hides none of its faces."""
+        """To the right of the side that faces the camera, which a block on top does not hide."""
         front, edge = self._area.front, self._area.edge
         scale = np.divide(FRAME, (front.intrinsics.width, front.intrinsics.height))
         for number, cube in self.shown.items():
-            text = f"{number} {cube.label or '?'}" if self._labelled else str(number)
-            places = cube.position + np.array([(0, 0.4 * edge, 0), (0, 0.9 * edge, 0)])
+            text = f"#{number}" + f": {cube.label or '?'}" * self._labelled
+            places = cube.position + edge * np.array([(0.5, 0.3, -0.1), (0.5, 0.95, -0.1)])
             (near, row), (left, _) = (front.project(places) * scale).round().astype(int).tolist()
             (width, height), _ = cv2.getTextSize(text, _FONT, 0.42, 1)
             left = min(left, FRAME[0] - width - 5)

@@ -50,7 +50,7 @@ class Tool(NamedTuple):
 @cache
 def _models(marked: bool, thoughts: bool) -> dict[str, type[BaseModel]]:
     pixel: dict[str, Any] = {"pixel": Pixel}
-    number = Annotated[int, Field(ge=1, description="The number that the image has on the block")]
+    number = Annotated[int, Field(ge=1, description="The number that the image has for the block")]
     block: dict[str, Any] = {"block": number} if marked else pixel
     why = Annotated[str, Field(min_length=1, description="What you see, and why you do this next")]
     thought: dict[str, Any] = {"thought": why} if thoughts else {}
@@ -108,7 +108,8 @@ def briefing(settings: AgentSettings) -> str:
     lines = [
         "You work a robot arm that builds towers of blocks, through tools. Call one at a time.",
         "A tool does not tell you whether it worked. Check that in the image that it returns.",
-        "Each block has its number drawn on it." * (settings.marks != "none"),
+        "Write nothing but the calls." * (not settings.thoughts and settings.api != "mcp"),
+        "Each block has its number drawn to its right, on a line." * (settings.marks != "none"),
         "Its name follows, if the camera could read it." * (settings.marks == "labels"),
         "This is practice, and nothing is scored. Try the tools out, and rewrite their "
         f"descriptions with {REWRITE} before you finish." * settings.practice,

@@ -11,6 +11,7 @@ Message = dict[str, Any]
 MAX_BYTES = 64 * 2**20  # Of one message.
 CONNECTING = 10.0  # Seconds.
 _SECRETS = ("TOYBLOCKS_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_HEADERS = ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS")
 
 
 class Endpoint(Protocol):
@@ -44,6 +45,10 @@ def token() -> str | None:
 def quoted(text: object, most: int = 300) -> str:
     """The end of a server's words, safe to print and to log."""
     words = " ".join(str(text).split())
-    for secret in (os.environ.get(name, "").strip() for name in _SECRETS):
+    headers = (line for name in _HEADERS for line in os.environ.get(name, "").splitlines())
+    secrets = [os.environ.get(name, "") for name in _SECRETS] + [
+        h.partition(":")[2] for h in headers
+    ]
+    for secret in map(str.strip, secrets):
         words = words.replace(secret, "***") if secret else words
     return "".join(filter(str.isprintable, words[-most:]))
