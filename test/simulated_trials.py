@@ -7,8 +7,7 @@ import numpy as np
 
 from toyblocks_ros.report.comparisons import compare
 from toyblocks_ros.report.groups import Entry, Group
-from toyblocks_ros.report.rates import Rate
-from toyblocks_ros.trials.statistics import Duel
+from toyblocks_ros.trials.statistics import Duel, Rate
 
 
 def group(outcomes, world="a twin", policy="A", first_scene=0):
@@ -42,7 +41,7 @@ def error_rates(rng, draws):
                 group(rng.random((scenes, repeats)) < each[:, None], first_scene=first)
                 for each, first in ((ours, 0), (theirs, start), (lower, start))
             )
-            low, high = Rate.of(one.entries).interval
+            low, high = Rate.of(one.scenes.values()).interval
             equal, apart = compare(one, same, 0.1), compare(one, worse, 0.1)
             counts["rate covered"].append(low <= mean <= high)
             counts["difference covered"].append(apart.interval[0] <= 0.1 <= apart.interval[1])

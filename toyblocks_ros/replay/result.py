@@ -15,7 +15,7 @@ from toyblocks_ros.replay.source import Skipped
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import is_holding
 from toyblocks_ros.robot.dynamics import Dynamics
-from toyblocks_ros.trials.statistics import wilson
+from toyblocks_ros.trials.statistics import Rate
 from toyblocks_ros.world.rules import MAX_OFFSET
 
 
@@ -26,20 +26,6 @@ class SkillReplay(Errors):
     time: float
     start_seen: bool
     agrees: bool
-
-
-class Chance(BaseModel):
-    """Of success on the twin, over starts that perception leaves possible."""
-
-    trials: int
-    successes: int
-    interval: tuple[float, float]
-
-    @classmethod
-    def of(cls, outcomes: list[bool]) -> "Chance":
-        trials, successes = len(outcomes), sum(outcomes)
-        interval = wilson(successes / trials, trials) if trials else (0, 1)
-        return cls(trials=trials, successes=successes, interval=interval)
 
 
 class TrialReplay(Errors):
@@ -57,8 +43,8 @@ class TrialReplay(Errors):
     camera_offset: float | None
     skills: list[SkillReplay]
     notes: list[str]
-    open_loop: Chance | None = None
-    closed_loop: Chance | None = None
+    open_loop: Rate | None = None
+    closed_loop: Rate | None = None
 
 
 class Replays(BaseModel):

@@ -12,7 +12,6 @@ from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.choice import settle
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.playback import steady_twin
-from toyblocks_ros.replay.result import Chance
 from toyblocks_ros.replay.simulate import play_whole
 from toyblocks_ros.replay.source import Source, UnusableLog
 from toyblocks_ros.replay.start import start_of
@@ -20,6 +19,7 @@ from toyblocks_ros.robot.dynamics import Dynamics
 from toyblocks_ros.shipped import code_version
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import Entrant
+from toyblocks_ros.trials.statistics import Rate
 from toyblocks_ros.world.layout import Cube, overlap
 from toyblocks_ros.world.orientations import about_z
 from toyblocks_ros.world.scene_files import as_measured
@@ -65,14 +65,14 @@ def starts(log: Logged, count: int, seed: int) -> list[list[Cube]]:
     return [measured, *(apart() for _ in range(count - 1))]
 
 
-def open_loop(log: Logged, dynamics: Dynamics | None, count: int, seed: int) -> Chance:
+def open_loop(log: Logged, dynamics: Dynamics | None, count: int, seed: int) -> Rate:
     played = (play_whole(log, dynamics, start) for start in starts(log, count, seed))
-    return Chance.of([each.miss is None for each in played])
+    return Rate.of([each.miss is None] for each in played)
 
 
 def closed_loop(
     log: Logged, dynamics: Dynamics | None, card: Card | None, count: int, seed: int, folder: Path
-) -> Chance:
+) -> Rate:
     """The trials make an ordinary run in `folder`, and count by the twin's truth."""
     name = f"{card.high_level} with {card.low_level}" if card else log.setup.policies[0].name
     card = card or own_card(log)
@@ -93,7 +93,7 @@ def closed_loop(
     Stop(folder).clear()
     if run.pending():
         raise ToyblocksError(f"the closed loop stopped: {cause}")
-    return Chance.of([each.truth for each in run.verdicts() if each.truth is not None])
+    return Rate.of([each.truth] for each in run.verdicts() if each.truth is not None)
 
 
 def _scene(log: Logged, cubes: list[Cube]) -> Scene:

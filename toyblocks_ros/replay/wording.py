@@ -1,6 +1,7 @@
 """A replay's figures in words, for the terminal and the page alike."""
 
-from toyblocks_ros.replay.result import Chance, Replays, TrialReplay
+from toyblocks_ros.replay.result import Replays, TrialReplay
+from toyblocks_ros.trials.statistics import Rate
 
 
 def milli(value: float | None) -> str:
@@ -21,7 +22,7 @@ def remarks(trial: TrialReplay) -> list[str]:
     return lines + [f"{name}: {_chance(chance)}" for name, chance in chances.items() if chance]
 
 
-def _chance(chance: Chance) -> str:
+def _chance(chance: Rate) -> str:
     low, high = chance.interval
     return f"{chance.successes} of {chance.trials} succeed ({low:.0%} to {high:.0%})"
 

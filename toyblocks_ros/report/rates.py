@@ -11,31 +11,15 @@ from pydantic import BaseModel
 from toyblocks_ros.report.groups import Entry, Group, by_scene
 from toyblocks_ros.report.inference import newcombe
 from toyblocks_ros.report.stories import Story
-from toyblocks_ros.trials.statistics import Estimate, rate_interval, wilson
+from toyblocks_ros.trials.statistics import Estimate, Rate
 from toyblocks_ros.world.drills import NUMBERS
 
 CELL = 0.05
 
 
-class Rate(BaseModel):
-    trials: int
-    successes: int
-    interval: tuple[float, float]
-
-    @classmethod
-    def of(cls, entries: list[Entry]) -> "Rate":
-        """Whatever is not a success counts as a failure."""
-        scenes = list(by_scene(entries).values())
-        interval = rate_interval(scenes)
-        return cls(trials=len(entries), successes=sum(map(sum, scenes)), interval=interval)
-
-    @classmethod
-    def share(cls, count: int, total: int) -> "Rate | None":
-        return (
-            cls(trials=total, successes=count, interval=wilson(count / total, total))
-            if total
-            else None
-        )
+def _rate(entries: list[Entry]) -> Rate:
+    """Whatever is not a success counts as a failure."""
+    return Rate.of(by_scene(entries).values())
 
 
 class Latency(BaseModel):
@@ -140,7 +124,7 @@ def figures(group: Group, stories: list[Story]) -> Figures:
     }
     failures = Counter(each.cause or "not recorded" for each in graded if each.outcome == "failure")
     return Figures(
-        **dict(Rate.of(graded)),
+        **dict(_rate(graded)),
         **{name: getattr(group, name) for name in ("name", "policy", "world", "source", "notes")},
         simulated=not group.real,
         scenes=len(group.scenes),
@@ -149,7 +133,7 @@ def figures(group: Group, stories: list[Story]) -> Figures:
         interrupted=outcomes["interrupted"],
         rehearsals=len(group.entries) - len(counted),
         regraded=sum(each.reason is not None for each in counted),
-        worst_case=Rate.of(counted),
+        worst_case=_rate(counted),
         judge_against_truth=Rate.share(sum(audited), len(audited)),
         judge_against_person=Rate.share(*group.checks),
         causes=dict(failures.most_common()),
@@ -170,7 +154,7 @@ def _split(entries: list[Entry], key: Callable[[Entry], Any]) -> dict[str, Rate]
     parts = defaultdict(list)
     for each in filter(key, entries):
         parts[key(each)].append(each)
-    return {" ".join(map(str, name)): Rate.of(parts[name]) for name in sorted(parts)}
+    return {" ".join(map(str, name)): _rate(parts[name]) for name in sorted(parts)}
 
 
 def _shifts(entries: list[Entry]) -> Iterator[Shift]:
@@ -185,7 +169,7 @@ def _shifts(entries: list[Entry]) -> Iterator[Shift]:
         after, before = (Estimate.of(list(by_scene(side).values())) for side in (new, known))
         gap = newcombe(after, before)
         yield Shift(
-            split=split, task=task, in_region=Rate.of(known), shifted=Rate.of(new), interval=gap
+            split=split, task=task, in_region=_rate(known), shifted=_rate(new), interval=gap
         )
 
 

@@ -1,7 +1,8 @@
 """A report's claims in words, for the terminal and the page alike."""
 
 from toyblocks_ros.report.comparisons import Comparison, Powered, Ranking
-from toyblocks_ros.report.rates import Figures, Rate, Shift
+from toyblocks_ros.report.rates import Figures, Shift
+from toyblocks_ros.trials.statistics import Rate
 
 
 def span(interval: tuple[float, float]) -> str:

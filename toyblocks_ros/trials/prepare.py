@@ -157,7 +157,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         skills_named(options.skill) if options.skill is not None else [],
         old.scenes if old else None,
     )
-    if (split := (options.scenes or "").lower()) in SPLITS:
+    if (split := str(options.scenes).lower()) in SPLITS:
         if not skills:
             raise InputError(f"'{split}' has skills. Run: toyblocks skill stack --scenes {split}")
         numbers = {number % NUMBERS for number in before} if before and not options.only else SCENES

@@ -5,6 +5,8 @@ from math import lgamma, log, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
+from pydantic import BaseModel
+
 ALPHA = 0.05
 
 
@@ -41,6 +43,23 @@ class Estimate(NamedTuple):
 
 def rate_interval(scenes: Sequence[Sequence[bool]]) -> tuple[float, float]:
     return wilson(*Estimate.of(scenes))
+
+
+class Rate(BaseModel):
+    trials: int
+    successes: int
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, scenes: Iterable[Sequence[bool]]) -> "Rate":
+        """From outcomes grouped by scene."""
+        scenes = list(scenes)
+        counts = {"trials": sum(map(len, scenes)), "successes": sum(map(sum, scenes))}
+        return Rate(**counts, interval=rate_interval(scenes))
+
+    @classmethod
+    def share(cls, count: int, total: int) -> "Rate | None":
+        return cls.of([[True] * count + [False] * (total - count)]) if total else None
 
 
 def log_e_value(first: float, second: float) -> float:

@@ -9,14 +9,11 @@ from toyblocks_ros.robot.faults import LIMITS
 from toyblocks_ros.trials import regrades
 from toyblocks_ros.trials.duel import duel
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.statistics import rate_interval
+from toyblocks_ros.trials.statistics import Rate
 from toyblocks_ros.world.tasks import SKILLS
 
 
-class Rate(BaseModel):
-    trials: int
-    successes: int
-    interval: tuple[float, float]
+class Tally(Rate):
     unsure: int
 
 
@@ -38,9 +35,9 @@ class Summary(BaseModel):
     interval_with_interrupted: tuple[float, float]
     interval_with_unsure: tuple[float, float]
     regraded: int
-    skills: dict[str, Rate]
-    sides: dict[str, Rate]
-    policies: dict[str, Rate]
+    skills: dict[str, Tally]
+    sides: dict[str, Tally]
+    policies: dict[str, Tally]
     better: str | None
     calls: int
     other_blocks: str
@@ -54,21 +51,16 @@ class Summary(BaseModel):
     judge_agreement: float | None
 
 
-def rate_of(verdicts: list[Verdict]) -> Rate:
-    graded = [each for each in verdicts if each.success is not None]
-    return Rate(
-        trials=len(graded),
-        successes=sum(each.outcome == "success" for each in graded),
-        interval=_interval(graded),
-        unsure=sum(each.outcome == "unsure" for each in verdicts),
-    )
+def rate_of(verdicts: list[Verdict]) -> Tally:
+    graded = _rate([each for each in verdicts if each.success is not None])
+    return Tally(**dict(graded), unsure=sum(each.outcome == "unsure" for each in verdicts))
 
 
-def _interval(verdicts: list[Verdict]) -> tuple[float, float]:
+def _rate(verdicts: list[Verdict]) -> Rate:
     by_scene = defaultdict(list)
     for verdict in verdicts:
         by_scene[verdict.scene].append(bool(verdict.success))
-    return rate_interval(list(by_scene.values()))
+    return Rate.of(by_scene.values())
 
 
 def summarise(run: Run) -> Summary:
@@ -96,14 +88,12 @@ def summarise(run: Run) -> Summary:
         rig=run.setup.rig.description,
         trials=len(graded),
         successes=outcomes["success"],
-        interval=_interval(graded),
+        interval=_rate(graded).interval,
         unsure=outcomes["unsure"],
         rig_faults=outcomes["rig_fault"],
-        interval_with_rig_faults=_interval(graded + faulted),
-        interval_with_interrupted=_interval(
-            [each for each in verdicts if each.outcome != "unsure"]
-        ),
-        interval_with_unsure=_interval(graded + unsure),
+        interval_with_rig_faults=_rate(graded + faulted).interval,
+        interval_with_interrupted=_rate([e for e in verdicts if e.outcome != "unsure"]).interval,
+        interval_with_unsure=_rate(graded + unsure).interval,
         regraded=len({regrade.log for regrade in regrades.read(run)}),
         skills={skill: rate_of(ours) for skill, ours in by_skill.items() if ours},
         sides={side: rate_of(by_side[side]) for side in sorted(by_side)},

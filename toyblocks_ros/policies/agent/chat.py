@@ -131,9 +131,9 @@ class _Conversation:
             self._replies.append(self._dialect.request(self._client, *given))
             future.set_result(self._replies[-1].turn)
         except Exception as error:
-            said = f"{type(error).__name__}: {quoted(error)}"
+            words = f"{type(error).__name__}: {quoted(error)}"
             if self._replies and getattr(error, "status_code", None) in _REJECTED:
-                future.set_exception(Misbehaved("rejected", f"the server took no more ({said})"))
+                future.set_exception(Misbehaved("rejected", f"the server took no more ({words})"))
             else:
                 url = str(self._client.base_url)
-                future.set_exception(LinkFault(url, f"gave no usable reply ({said})"))
+                future.set_exception(LinkFault(url, f"gave no usable reply ({words})"))
