@@ -100,13 +100,13 @@ def test_a_stopped_training_resumes_to_the_same_weights(data, tmp_path, monkeypa
     whole = trained(tmp_path / "whole", **recipe)
     assert whole.curve[-1].loss < 0.6 * whole.curve[0].loss
 
-    def stop_midway(self, _, report=train._Training._report):
+    def stop_midway(self, mark=train._Training._mark):
         if self._step == 26:
             raise KeyboardInterrupt
-        report(self, 0)
+        mark(self)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(train._Training, "_report", stop_midway)
+        patch.setattr(train._Training, "_mark", stop_midway)
         trained(tmp_path / "cut", **recipe)
     resumed = train.train(tmp_path / "cut", "cpu")
     assert resumed.curve == whole.curve

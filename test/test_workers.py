@@ -1,6 +1,7 @@
 """Sharing work among processes and on a Dask cluster, and the generalisation splits."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ from toyblocks_ros.report.report import write_report
 from toyblocks_ros.trials.prepare import Options, prepare
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.summary import summarise
+from toyblocks_ros.workers import Workers
 from toyblocks_ros.world.layout import above
 from toyblocks_ros.world.splits import SPLITS, split_scenes
 
@@ -78,6 +80,13 @@ def test_a_killed_run_leaves_no_worker_and_loses_no_finished_trial(toyblocks):
     _, alive = psutil.wait_procs(children, 10)
     assert children and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
     assert len(Run(toyblocks.folder / "run").pending()) <= 29
+
+
+def test_leaving_the_workers_in_mid_result_does_not_hang():
+    results = Workers(2).each(bytes, [50_000_000] * 20)
+    assert len(next(results)) == 50_000_000
+    results.close()
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("split", SPLITS)

@@ -89,6 +89,8 @@ def _processes(count: int) -> Iterator[Pool]:
         finally:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
+            # One that was killed in mid-result would leave the pool waiting for the rest.
+            pool._result_queue._writer.close()  # type: ignore[attr-defined]
             pool.shutdown(cancel_futures=True)
 
 

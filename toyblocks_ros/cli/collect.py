@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -15,19 +15,6 @@ from toyblocks_ros.cli.options import (
     WorkersOption,
     resumable,
 )
-from toyblocks_ros.errors import InputError
-
-if TYPE_CHECKING:
-    from toyblocks_ros.learning.demonstrations import Collection
-
-_DEFAULTS: dict[str, Any] = {
-    "tasks": ["easy"],
-    "count": 100,
-    "seed": 0,
-    "region": None,
-    "variation": 1,
-}
-_DEFAULTS |= {"frames": "all"}
 
 
 def collect(
@@ -40,9 +27,7 @@ def collect(
             "hard. The episodes take them in turn. [default: easy]",
         ),
     ] = None,
-    count: Annotated[
-        int | None, Option(min=1, max=100_000, help="Episodes. [default: 100]")
-    ] = None,
+    count: Annotated[int | None, Option(min=1, max=20_000, help="Episodes. [default: 100]")] = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
     region: Annotated[
         Literal["left", "right", "inner", "outer", "low", "high"] | None,
@@ -89,7 +74,7 @@ def collect(
     if resume:
         collecting.check_same(out, given, packed if blocks else None)
     else:
-        collecting.begin(out, _checked(Collection(**_DEFAULTS | given)), packed)
+        collecting.begin(out, Collection(**given), packed)
     with resumable(f"toyblocks collect --resume --out {shlex.quote(str(out))}"):
         result = collecting.collect(out, crew)
     print(
@@ -110,16 +95,3 @@ def _named(typed: list[str]) -> list[str]:
         for each in typed
         for name in ([each.lower()] if each.lower() in TIME_LIMITS else skills_named(each))
     ]
-
-
-def _checked(collection: "Collection") -> "Collection":
-    from toyblocks_ros.world.tasks import SKILLS
-
-    if collection.rig.kind != "twin" or collection.rig.hidden:
-        raise InputError(
-            "--rig: demonstrations come from a twin with no `hidden` cameras. Name one. "
-            "For a real rig's logs, use `toyblocks export`."
-        )
-    if collection.region and not set(collection.tasks) <= set(SKILLS):
-        raise InputError("--region holds for skills, and not for words. Name skills alone.")
-    return collection

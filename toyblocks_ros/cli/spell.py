@@ -206,6 +206,8 @@ def carry_out(run: "Run", through_ros: bool, crew: "Workers", json: bool) -> Non
     elif pending:
         from toyblocks_ros.nodes.in_process import run_in_process
 
+        if crew.several:
+            print("Each of these trials depends on the last, so none is shared.", file=sys.stderr)
         run_in_process(run)
     conclude(run.folder, json, shared_memory=through_ros)
 

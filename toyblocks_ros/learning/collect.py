@@ -12,6 +12,7 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.lerobot import LeRobotWriter
 from toyblocks_ros.learning.demonstrations import BATCH, Batch, Collection, demonstrate
 from toyblocks_ros.workers import Workers
+from toyblocks_ros.world.tasks import SKILLS
 
 _RECORD, _BLOCKS, _RESULT, _BATCHES = "collection.json", "blocks.zip", "collected.json", ".batches"
 
@@ -26,6 +27,13 @@ class Collected(BaseModel):
 
 
 def begin(folder: Path, collection: Collection, packed_blocks: bytes) -> None:
+    if collection.rig.kind != "twin" or collection.rig.hidden:
+        raise InputError(
+            "--rig: demonstrations come from a twin with no `hidden` cameras. Name one. "
+            "For a real rig's logs, use `toyblocks export`."
+        )
+    if collection.region and not set(collection.tasks) <= set(SKILLS):
+        raise InputError("--region holds for skills, and not for words. Name skills alone.")
     files.new_folder(folder, ", or add --resume to go on with it")
     (folder / _BLOCKS).write_bytes(packed_blocks)
     files.put(folder / _RECORD, collection.model_dump_json(indent=1).encode())

@@ -39,12 +39,12 @@ class Collection(BaseModel):
 
     version: files.Version = 1
     code_version: str
-    tasks: list[Skill | Level]
-    count: int
-    seed: int
-    region: Region | None
-    variation: float
-    frames: Frames
+    tasks: list[Skill | Level] = ["easy"]
+    count: int = 100
+    seed: int = 0
+    region: Region | None = None
+    variation: float = 1
+    frames: Frames = "all"
     rig: Rig
     calibration: Calibration
 

@@ -41,6 +41,10 @@ class Point(BaseModel):
     loss: float
     held_out: float | None
 
+    def __str__(self) -> str:
+        beside = "" if self.held_out is None else f", held out {self.held_out:.4f}"
+        return f"loss {self.loss:.4f}{beside}"
+
 
 class Trained(BaseModel):
     out: str
@@ -123,13 +127,17 @@ class _Training:
         while self._step < steps:
             self._losses.append(self._learn())
             self._step += 1
-            if self._passed(_REPORTS):
-                self._report((time.monotonic() - began) / (self._step - first))
+            left = (steps - self._step) * (time.monotonic() - began) / (self._step - first)
+            if reporting := self._passed(_REPORTS):
+                self._mark()
             if self._passed(_CHECKPOINTS):
                 self._course.save(self._average, self._folder, self._weights)
-            if time.monotonic() > saved + _SAVING or self._passed(_CHECKPOINTS):
+            if saving := time.monotonic() > saved + _SAVING or self._passed(_CHECKPOINTS):
                 self._keep()
                 saved = time.monotonic()
+            if reporting or saving:
+                losses = f"{self._curve[-1]}, " if reporting else ""
+                print(f"[{self._step}/{steps}] {losses}{left / 60:.0f} min left", file=sys.stderr)
         names = {"out": str(self._folder), "weights": str(self._weights), "device": self._device}
         return Trained(**names, samples=count, curve=self._curve)
 
@@ -179,7 +187,8 @@ class _Training:
             total += loss.item()
         return total
 
-    def _report(self, seconds_a_step: float) -> None:
+    def _mark(self) -> None:
+        """Add a point to the curve."""
         recipe, rng = self._recipe, np.random.default_rng(self._recipe.seed)
         aside = [
             self._loss(self._average, each[rng.choice(each.held_out, recipe.batch)], rng)
@@ -190,14 +199,7 @@ class _Training:
         self._curve.append(
             Point(step=self._step, loss=float(np.mean(self._losses)), held_out=held_out)
         )
-        self._losses, left = [], (recipe.steps - self._step) * seconds_a_step / 60
-        beside = "" if held_out is None else f", held out {held_out:.4f}"
-        print(
-            f"[{self._step}/{recipe.steps}] loss {self._curve[-1].loss:.4f}{beside}, "
-            f"{left:.0f} min left",
-            file=sys.stderr,
-            flush=True,
-        )
+        self._losses = []
 
     def _keep(self) -> None:
         parts = {"network": self._network.state_dict(), "average": self._average.state_dict()}
