@@ -112,7 +112,8 @@ def _serve(scratch: str) -> None:
 def _connect(address: str) -> Any:
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its tracebacks name no cause.
+    for name in ("distributed", "distributed.client"):  # Their tracebacks name no cause.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with suppress(OSError, ValueError):
         if address.rpartition("://")[0] in ("", "tcp", "tls"):
             return Client(address, timeout=_CONNECTING, set_as_default=False)

@@ -73,7 +73,7 @@ class Marks:
         scale = np.divide(FRAME, (front.intrinsics.width, front.intrinsics.height))
         for number, cube in self.shown.items():
             text = f"#{number}" + f": {cube.label or '?'}" * self._labelled
-            places = cube.position + edge * np.array([(0.5, 0.3, -0.1), (0.5, 0.95, -0.1)])
+            places = cube.position + edge * np.array([(0.4, 0.48, -0.1), (0.4, 1.0, -0.1)])
             (near, row), (left, _) = (front.project(places) * scale).round().astype(int).tolist()
             (width, height), _ = cv2.getTextSize(text, _FONT, 0.42, 1)
             left = min(left, FRAME[0] - width - 5)
