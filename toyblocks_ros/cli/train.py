@@ -59,7 +59,8 @@ def train(
     given |= {"start": start and weights_named(start), "actions": actions, "mirror": mirror or None}
     given |= {"steps": steps, "batch": batch, "rate": rate, "seed": seed}
     given = {key: value for key, value in given.items() if value not in (None, [])}
-    if resume and (changed := [k for k, v in given.items() if getattr(Recipe.of(out), k) != v]):
+    begun = Recipe.of(out) if resume and given else None
+    if begun and (changed := [k for k, v in given.items() if getattr(begun, k) != v]):
         raise InputError(
             f"{out / FILE}: it began with other {', '.join(changed)}. Resume with what it began "
             "with, or name it as --start of a new run."

@@ -78,7 +78,7 @@ def _of_agent(log: Logged) -> Iterator[Exchange]:
 def _of_steps(log: Logged) -> Iterator[Exchange]:
     """Each with the last front frame before it."""
     view = PolicyView("front", log.area.front.intrinsics, log.setup.calibration, "camera")
-    shown, front = Answer(), topics.CAMERA["front"].colour
+    front = topics.CAMERA["front"].colour
     for topic, message in messages(log.path, [front, topics.STEP, topics.GOAL_STATUS]):
         arguments: dict[str, Any] = {}
         if topic is front:

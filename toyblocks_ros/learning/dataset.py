@@ -89,12 +89,18 @@ class DataSet:
         rows = self._rows(episode)
         if not rows.get("is_episode_successful", np.ones(1)).any():
             return
-        angles, shut = rows[_NEEDED[1]].ravel(), rows["action.gripper_position"].ravel() > 0.5
+        angles, shut = (
+            rows["observation.state.gripper_position"].ravel(),
+            rows["action.gripper_position"].ravel() > 0.5,
+        )
         widths = np.array([max(fr3.finger_width(angle), 0) for angle in angles])
         wanted = rows.get("action.gripper_width", fr3.OPEN * ~shut).ravel()
         measured, commanded = (
             np.column_stack(each)
-            for each in ((rows[_NEEDED[0]], widths), (rows[_NEEDED[2]], wanted))
+            for each in (
+                (rows["observation.state.joint_position"], widths),
+                (rows["action.joint_target"], wanted),
+            )
         )
         valid, names, points = (
             rows["action.is_valid"].ravel(),

@@ -45,9 +45,8 @@ class _Order(NamedTuple):
     copies: dict[str, bytes] | None
 
 
-Shown = tuple[
-    TrialReplay, str, bool
-]  # A result, the name of its files, and whether it has a video.
+# A result, the name of its files, and whether it has a video.
+Shown = tuple[TrialReplay, str, bool]
 
 
 def replay_logs(paths: list[Path], options: Options, workers: Workers = ALONE) -> Replays:

@@ -98,9 +98,7 @@ class Run:
         setup = self.setup.model_copy(
             update={"rig": rig, "calibration": calibration, "earlier_calibrations": earlier}
         )
-        draft = self.folder / "run.draft"
-        draft.write_text(setup.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(self.folder / "run.json")
+        files.put(self.folder / "run.json", setup.model_dump_json(indent=1).encode())
         (self.folder / LANDMARKS).unlink(missing_ok=True)
         return Run(self.folder)
 
