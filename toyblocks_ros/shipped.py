@@ -34,20 +34,19 @@ def shipped_names(kind: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((ROOT / FOLDERS[kind]).glob("*.yaml"))}
 
 
+def place_of(kind: str, name_or_file: str | Path, beside: Path = Path()) -> Path:
+    """The shipped file of that name, or else that path from `beside`, which need not exist yet."""
+    shipped = shipped_names(kind).get(str(name_or_file).lower())
+    return shipped or beside / Path(name_or_file).expanduser()
+
+
 def locate(
     kind: str, name_or_file: str | Path, beside: Path = Path(), others: Iterable[str] = ()
 ) -> Path:
-    """The shipped file of that name, or else the user's file at that path from `beside`.
-
-    `others` are further names that a mistyped one may have been meant for.
-    """
-    shipped = shipped_names(kind)
-    if name := shipped.get(str(name_or_file).lower()):
-        return name
-    path = beside / Path(name_or_file).expanduser()
-    if not path.is_file():
+    """The same, if it exists. `others` are further names that a mistyped one may be meant for."""
+    if not (path := place_of(kind, name_or_file, beside)).is_file():
         raise InputError(
             f"{kind}: '{name_or_file}' is neither a file nor a shipped name. "
-            f"{suggest(str(name_or_file), [*shipped, *others])}"
+            f"{suggest(str(name_or_file), [*shipped_names(kind), *others])}"
         )
     return path

@@ -28,7 +28,7 @@ def emulate(
     from toyblocks_ros import files
     from toyblocks_ros.drivers.sdk import load_sdk
     from toyblocks_ros.robot.rig import Rig
-    from toyblocks_ros.shipped import locate
+    from toyblocks_ros.shipped import locate, place_of
     from toyblocks_ros.twin.emulator.link import folder_for
     from toyblocks_ros.world.blocks import BlockSet
 
@@ -39,7 +39,7 @@ def emulate(
     twin = files.load(path, Rig)
     if twin.kind == "real":
         raise InputError(f"{path} is a real rig. Name a twin to emulate.")
-    calibration = locate("calibration", twin.calibration, beside=path.parent).resolve()
+    calibration = place_of("calibration", twin.calibration, beside=path.parent).resolve()
     block_set, stop = BlockSet.load(locate("blocks", blocks or "toyblocks")), Stop(folder_for(out))
     write_new(out, "")
     try:

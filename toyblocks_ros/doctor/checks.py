@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from toyblocks_ros import files
-from toyblocks_ros.calibration.format import Calibration
+from toyblocks_ros.calibration.format import Calibration, nominal
 from toyblocks_ros.doctor.training_view import check_camera, check_scenes_in_view
 from toyblocks_ros.drivers.franka import FrankaArm
 from toyblocks_ros.drivers.realsense import RealSenseCamera
@@ -173,7 +173,7 @@ class Doctor:
         return f"connected to {devices.arm.address}"
 
     def _open(self, name: CameraName, devices: Devices) -> str:
-        scene = (self._calibration, self._blocks, None) if self._calibration else None
+        scene = (self._calibration or nominal(), self._blocks, None)
         self._cameras[name] = camera = open_camera(
             self._stack, name, devices, self._rig, scene, self._ros
         )

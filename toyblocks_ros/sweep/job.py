@@ -11,7 +11,7 @@ from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.calibration.format import CalibrationFile, nominal
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import CameraName, Hidden, Rig
-from toyblocks_ros.shipped import locate, shipped_names
+from toyblocks_ros.shipped import locate, place_of, shipped_names
 from toyblocks_ros.trials.errand_job import ErrandJob
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.operator import check_terminal
@@ -41,7 +41,7 @@ def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
     path = locate("rig", rig_name)
     rig, target = files.load(path, Rig), None
     if rig.calibration.lower() not in shipped_names("calibration"):
-        target = (path.parent / Path(rig.calibration).expanduser()).resolve()
+        target = place_of("calibration", rig.calibration, path.parent).resolve()
     if target and target.exists():
         files.load(target, CalibrationFile)
     if rig.simulated and rig.hidden is None:

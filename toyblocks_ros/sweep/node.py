@@ -13,6 +13,7 @@ from toyblocks_ros.calibration.lens import Lens
 from toyblocks_ros.calibration.views import Mounting, Views, sighted
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
+from toyblocks_ros.graph.cell import Sight
 from toyblocks_ros.graph.messages import LayOut
 from toyblocks_ros.graph.node import Mail
 from toyblocks_ros.graph.ticking import next_tick
@@ -49,6 +50,7 @@ class HandEye(Errand):
         self._albums: dict[CameraName, Album] = {}
         self._lenses: dict[CameraName, Lens] = {}
         self._seen: list[tuple[Array, Corners]] = []
+        self._restless = 0
         self._track = deque[Joints](maxlen=fr3.ticks(20))
 
     def tick(self, now: int, inbox: Mail) -> Mail:
@@ -132,6 +134,11 @@ class HandEye(Errand):
         self._require(MIN_VIEWS)
 
     def _require(self, views: int) -> None:
+        if len(self._seen) < views <= len(self._seen) + self._restless:
+            raise ToyblocksError(
+                f"the arm did not come to rest at {self._restless} poses. Check the payload in "
+                "Desk, and that no cable pulls at the wrist"
+            )
         if len(self._seen) < views:
             raise ToyblocksError(
                 f"the {self._job.cameras[0]} camera found the board from only {len(self._seen)} "
@@ -165,16 +172,24 @@ class HandEye(Errand):
         recent = [each.position[:7] for each in self._track if each.stamp >= stamp]
         return bool(np.ptp(recent, axis=0).max() < _STILL)
 
-    async def _capture(self) -> None:
-        """Nothing is kept from a pose at which the arm does not come to rest."""
-        cell, job = self._cell, self._job
-        for _ in range(fr3.ticks(_PATIENCE)):
+    async def _sights_at_rest(self) -> dict[CameraName, Sight] | None:
+        """An arm may creep on after it seems still. Frames that it spoils are taken again."""
+        cell, cameras = self._cell, self._job.cameras
+        deadline = cell.now + _PATIENCE * fr3.SECOND
+        while cell.now < deadline:
             await next_tick()
             if self._still_since(since := self._track[-1].stamp - _STILL_TICKS * fr3.TICK):
-                break
-        asked = cell.ask(*job.cameras)
-        sights = {camera: await cell.sight(camera, asked) for camera in job.cameras}
-        if not self._still_since(since + _STILL_TICKS // 2 * fr3.TICK):
+                asked = cell.ask(*cameras)
+                sights = {camera: await cell.sight(camera, asked) for camera in cameras}
+                if self._still_since(since + _STILL_TICKS // 2 * fr3.TICK):
+                    return sights
+        return None
+
+    async def _capture(self) -> None:
+        cell, job = self._cell, self._job
+        if not (sights := await self._sights_at_rest()):
+            self._restless += 1
+            print("No view here: the arm did not come to rest", file=sys.stderr)
             return
         for camera, sight in sights.items():
             if camera not in self._albums:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.shipped import locate
+from toyblocks_ros.shipped import locate, place_of
 from toyblocks_ros.trials.entrants import as_asked, check_agents, entrant, named_cards, usual_blocks
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
@@ -78,10 +79,11 @@ def load_rig(name: str) -> tuple[Rig, Calibration]:
 
 def load_calibration(rig: Rig, path: Path) -> Calibration:
     """The calibration that the rig file at `path` names."""
-    try:
-        source = locate("calibration", rig.calibration, beside=path.parent)
-    except InputError as error:
-        raise InputError(f"{path}, {error} `toyblocks calibrate run` makes one.") from None
+    if not (source := place_of("calibration", rig.calibration, path.parent)).is_file():
+        raise InputError(
+            f"{path} names the calibration {source}, which does not exist yet. "
+            f"Make it with: toyblocks calibrate run --rig {shlex.quote(str(path))}"
+        )
     calibration = files.load(source, Calibration)
     measured = rig.table.at(calibration.table_height).height
     if abs(measured - rig.table.height) > SAME_TABLE:
