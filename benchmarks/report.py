@@ -10,13 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
+from timing import repeat_run
 
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Trial
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("run", type=Path)
@@ -25,13 +24,7 @@ with tempfile.TemporaryDirectory() as name, sync_playwright() as driver:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
     for count in (500, 5000):
         folder, out = Path(name, f"run{count}"), Path(name, f"report{count}")
-        Run.create(folder, source.setup, (source.folder / "blocks.zip").read_bytes())
-        with (folder / "trials.jsonl").open("w") as lines:
-            for repeat, verdict in zip(range(1, count + 1), cycle(source.listed())):
-                trial = f"{Trial(verdict.scene, repeat).name}_try1"
-                (folder / f"{trial}.mcap").symlink_to(source.folder / verdict.log)
-                changes = {"id": trial, "log": f"{trial}.mcap", "repeat": repeat}
-                print(verdict.model_copy(update=changes).model_dump_json(), file=lines)
+        repeat_run(source, folder, count)
         began = time.perf_counter()
         command = [sys.executable, "-m", "toyblocks_ros", "report", folder, "--out", out]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)

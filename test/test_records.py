@@ -12,7 +12,7 @@ from rosbags.highlevel import AnyReader
 
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import codec, topics
-from toyblocks_ros.nodes.progress import show_progress
+from toyblocks_ros.nodes.progress import progress
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.health import Health
 from toyblocks_ros.trials.log import read_attachments, read_log
@@ -130,7 +130,7 @@ def test_l2_r2_a_quiet_stream_and_a_slow_control_loop_are_reported(finished_run,
         25,
         0.04,
     )
-    show_progress(run, whole.model_copy(update=health.fields(whole.stamp)))
+    progress(run)(whole.model_copy(update=health.fields(whole.stamp)))
     said = capsys.readouterr().err
     assert "incomplete: wrist/video/compressed went quiet" in said
     assert re.search(r"reached only (19\.\d|20\.\d) of 25 Hz", said)

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import yaml
 from pydantic import Field, model_validator
-from scipy.spatial.transform import Rotation
 
 from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
@@ -56,6 +55,8 @@ class Mount(files.Entry):
 
     @classmethod
     def at(cls, camera: str, pose: Array, **fields: Any) -> Self:
+        from scipy.spatial.transform import Rotation
+
         turn = Rotation.from_matrix(pose[:3, :3]).as_quat(canonical=True)
         usual = {"parent": PARENTS[camera], "child": f"{camera}_color_optical_frame"}
         placed = {
@@ -66,6 +67,8 @@ class Mount(files.Entry):
 
     @property
     def pose(self) -> Array:
+        from scipy.spatial.transform import Rotation
+
         return transform(self.translation, Rotation.from_quat(self.quaternion))
 
 

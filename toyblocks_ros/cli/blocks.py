@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from toyblocks_ros.cli.options import (
     NAME_OR_FILE,
@@ -13,6 +13,8 @@ from toyblocks_ros.cli.options import (
     InProcessOption,
     JsonOption,
     RigOption,
+    existing,
+    new,
     write_new,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
@@ -22,14 +24,14 @@ if TYPE_CHECKING:
 
 app = Typer(help="Print labels, and make block sets.", no_args_is_help=True)
 
-OutOption = Annotated[Path, Option(metavar="DIR", help="A new folder for the set.")]
+OutOption = Annotated[Path, new("A new folder for the set.")]
 EdgeOption = Annotated[float, Option(help="Of your blocks, in metres.")]
 MassOption = Annotated[float, Option(help="Of one block, in kilograms.")]
 
 
 @app.command("print")
 def print_labels(
-    out: Annotated[Path, Option(metavar="FILE", help="A new PDF.")],
+    out: Annotated[Path, new("A new PDF.", "FILE")],
     blocks: BlocksOption = None,
     use: Annotated[str, Option(help="seen, held_out, all, or labels such as 'C U P'.")] = "all",
     paper: Annotated[Literal["a4", "letter", "a3"], Option(case_sensitive=False)] = "a4",
@@ -51,7 +53,7 @@ def print_labels(
 def enroll(
     out: OutOption,
     photos: Annotated[
-        Path | None, Argument(help="A folder of photos such as A-front.jpg, six a block.")
+        Path | None, existing("A folder of photos such as A-front.jpg, six a block.")
     ] = None,
     robot: Annotated[
         str | None, Option(metavar="'A B C'", help="In place of photos, turn these blocks over.")
@@ -104,7 +106,7 @@ def enroll(
 
 @app.command("import")
 def import_assets(
-    assets: Annotated[Path, Argument(help="The folder of upstream's USD files, one a block.")],
+    assets: Annotated[Path, existing("The folder of upstream's USD files, one a block.")],
     out: OutOption,
     atlas: Annotated[
         Path | None, Option(metavar="FILE", help="The texture of meshes that name none.")

@@ -6,13 +6,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from toyblocks_ros.cli.options import (
     NAME_OR_FILE,
     InProcessOption,
     JsonOption,
     RigOption,
+    existing,
+    new,
     write_new,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from toyblocks_ros.calibration.format import CalibrationFile
     from toyblocks_ros.calibration.result import Result
 
-app = Typer(help="Find where the cameras are.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(help="Find where the cameras are.", no_args_is_help=True)
 
 BoardOption = Annotated[str, Option(metavar=NAME_OR_FILE, help="The board's description.")]
 MountOption = Annotated[
@@ -49,9 +51,7 @@ def run(
         Option(case_sensitive=False, help="In the gripper, it calibrates the front camera alone."),
     ] = "table",
     seed: Annotated[int, Option(min=0, help="Seeds the poses, and a twin's hidden cameras.")] = 0,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new folder. [default: calibrations/<time>]")
-    ] = None,
+    out: Annotated[Path | None, new("A new folder. [default: calibrations/<time>]")] = None,
     in_process: InProcessOption = False,
     json: JsonOption = False,
     describe: Annotated[bool, Option("--describe", hidden=True)] = False,
@@ -102,7 +102,7 @@ def conclude(folder: Path, json: JsonOption = False) -> None:
         summary["truth"] = {
             name: audit(hidden, name, getattr(calibration, name)) for name in job.cameras
         }
-        if calibration.wrist:
+        if calibration.wrist and not job.plan.target:
             summary["rig"] = str(outcome.write_twin(job, calibration))
     _report(result, summary, json)
 
@@ -110,7 +110,7 @@ def conclude(folder: Path, json: JsonOption = False) -> None:
 @app.command()
 def solve(
     path: Annotated[
-        Path, Argument(help="A folder of views, a pairs.csv, a .samples file, or a sweep's folder.")
+        Path, existing("A folder of views, a pairs.csv, a .samples file, or a sweep's folder.")
     ],
     mount: MountOption = None,
     effector: EffectorOption = None,
@@ -136,8 +136,8 @@ def solve(
 
 @app.command()
 def offset(
-    robot: Annotated[Path, Argument(help="Rows of t, x, y, z, qx, qy, qz, qw: the end effector.")],
-    camera: Annotated[Path, Argument(help="The same for the board in the camera, or its inverse.")],
+    robot: Annotated[Path, existing("Rows of t, x, y, z, qx, qy, qz, qw: the end effector.")],
+    camera: Annotated[Path, existing("The same for the board in the camera, or its inverse.")],
     json: JsonOption = False,
 ) -> None:
     """Find what to add to a camera's stamps for them to be the robot's time."""
@@ -150,7 +150,7 @@ def offset(
 
 @app.command(name="import")
 def import_file(
-    path: Annotated[Path, Argument(help="Upstream's .npz, or easy_handeye2's .calib.")],
+    path: Annotated[Path, existing("Upstream's .npz, or easy_handeye2's .calib.")],
     out: Annotated[Path, Option(metavar="FILE", help="The calibration file to write or add to.")],
     effector: EffectorOption = None,
     json: JsonOption = False,
@@ -169,7 +169,7 @@ def import_file(
 
 @app.command(name="board")
 def print_board(
-    out: Annotated[Path, Option(metavar="FILE", help="A new PDF.")] = Path("board.pdf"),
+    out: Annotated[Path, new("A new PDF.", "FILE")] = Path("board.pdf"),
     board: BoardOption = "default",
     paper: Annotated[Literal["a4", "letter", "a3"], Option(case_sensitive=False)] = "a4",
     json: JsonOption = False,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from toyblocks_ros.cli.options import JsonOption, LogsArgument
+from toyblocks_ros.cli.options import JsonOption, LogsArgument, new
 
 
 def export(
@@ -18,7 +18,7 @@ def export(
             help="`setups` are upstream's episode setups. `conversations` are of successes.",
         ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    out: Annotated[Path, new("A new folder.")],
     successes: Annotated[bool, Option("--successes", help="Leave out other trials.")] = False,
     json: JsonOption = False,
 ) -> None:

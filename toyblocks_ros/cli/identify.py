@@ -5,17 +5,15 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from toyblocks_ros.cli.options import InProcessOption, JsonOption, RigOption
+from toyblocks_ros.cli.options import InProcessOption, JsonOption, RigOption, existing, new
 from toyblocks_ros.errors import ToyblocksError
 
 
 def identify(
-    logs: Annotated[
-        list[Path], Argument(metavar="LOG...", help="Logs, CSV files of joints, or folders.")
-    ],
-    out: Annotated[Path, Option(metavar="FILE", help="A new rig file.")],
+    logs: Annotated[list[Path], existing("Logs, CSV files of joints, or folders.", "LOG...")],
+    out: Annotated[Path, new("A new rig file.", "FILE")],
     test: Annotated[
         list[Path] | None,
         Option(metavar="LOG", help="Never fitted. May be repeated. [default: the last log]"),
@@ -52,7 +50,7 @@ def identify(
 
 
 def excite(
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the logs.")],
+    out: Annotated[Path, new("A new folder for the logs.")],
     rig: RigOption = None,
     in_process: InProcessOption = False,
     json: JsonOption = False,

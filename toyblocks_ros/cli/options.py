@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,30 @@ from toyblocks_ros.errors import InputError, ToyblocksError, describe
 from toyblocks_ros.nodes.stopping import interruptible
 
 NAME_OR_FILE = "NAME|FILE"
+
+
+def _there(given: Path | list[Path] | None) -> Path | list[Path] | None:
+    for path in given if isinstance(given, list) else filter(None, [given]):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder. Correct the name.")
+    return given
+
+
+def _new(path: Path | None) -> Path | None:
+    if path and path.exists():
+        raise InputError(f"--out: {path} already exists. Name a new one.")
+    return path
+
+
+def existing(help: str, metavar: str | None = None) -> Any:
+    """A path to read. A wrong one is refused as it is parsed, before any library has loaded."""
+    return Argument(metavar=metavar, help=help, callback=_there)
+
+
+def new(help: str, metavar: str = "DIR") -> Any:
+    """An `--out` that must not exist yet, which is checked as early."""
+    return Option(metavar=metavar, help=help, callback=_new)
+
 
 RigOption = Annotated[str | None, Option(metavar=NAME_OR_FILE, help="The rig. [default: twin]")]
 BlocksOption = Annotated[
@@ -32,7 +56,7 @@ PolicyOption = Annotated[
     ),
 ]
 InProcessOption = Annotated[bool, Option("--in-process", help="Run the same graph without ROS.")]
-LogsArgument = Annotated[list[Path], Argument(metavar="LOG_OR_RUN...", help="Logs, or folders.")]
+LogsArgument = Annotated[list[Path], existing("Logs, or folders.", "LOG_OR_RUN...")]
 WorkersOption = Annotated[
     int, Option(min=1, max=256, help="Processes that share the work, without ROS.")
 ]

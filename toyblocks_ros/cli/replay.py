@@ -11,6 +11,7 @@ from toyblocks_ros.cli.options import (
     JsonOption,
     LogsArgument,
     WorkersOption,
+    new,
 )
 
 if TYPE_CHECKING:
@@ -23,9 +24,7 @@ def replay(
         str | None,
         Option(metavar=NAME_OR_FILE, help="Whose dynamics the twin has. [default: each log's]"),
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new folder for a page, videos and plots.")
-    ] = None,
+    out: Annotated[Path | None, new("A new folder for a page, videos and plots.")] = None,
     no_video: Annotated[bool, Option("--no-video", help="Leave the videos out of it.")] = False,
     exact: Annotated[bool, Option("--exact", help="Begin from a twin's own true state.")] = False,
     closed_loop: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from toyblocks_ros.cli.options import JsonOption
+from toyblocks_ros.cli.options import JsonOption, new
 
 
 def report(
@@ -16,7 +16,7 @@ def report(
             help="Runs, or upstream's eval_log or eval_episodes.json. NAME=RUN names the policy.",
         ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the report.")],
+    out: Annotated[Path, new("A new folder for the report.")],
     margin: Annotated[
         float,
         Option(min=0.01, max=0.5, help="Rates this close are equivalent. Choose it beforehand."),

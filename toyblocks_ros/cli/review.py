@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from toyblocks_ros.cli.options import JsonOption
+from toyblocks_ros.cli.options import JsonOption, existing
 
-RunArgument = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+RunArgument = Annotated[Path, existing("A run's folder.", "RUN")]
 
 
 def review(

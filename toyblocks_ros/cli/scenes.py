@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
-from toyblocks_ros.cli.options import BlocksOption, JsonOption, RigOption, write_new
+from toyblocks_ros.cli.options import BlocksOption, JsonOption, RigOption, new, write_new
 
 app = Typer(help="Make scene files.", no_args_is_help=True)
 
 
 @app.command()
 def generate(
-    out: Annotated[Path, Option(metavar="FILE", help="A new scene file.")],
+    out: Annotated[Path, new("A new scene file.", "FILE")],
     level: Annotated[
         Literal["easy", "medium", "hard"],
         Option(case_sensitive=False, help="Glyphs upright, turned or hidden."),

@@ -6,16 +6,23 @@ from math import degrees
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
-from toyblocks_ros.cli.options import NAME_OR_FILE, JsonOption, LogsArgument, PolicyOption
+from toyblocks_ros.cli.options import (
+    NAME_OR_FILE,
+    JsonOption,
+    LogsArgument,
+    PolicyOption,
+    existing,
+    new,
+)
 
 app = Typer(help="Score world models and policies, with no robot.", no_args_is_help=True)
 
 
 @app.command()
 def trajectories(
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the set.")],
+    out: Annotated[Path, new("A new folder for the set.")],
     pairs: Annotated[int, Option(min=1, max=500, help="For each of the four tasks.")] = 10,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same set.")] = 0,
     json: JsonOption = False,
@@ -30,7 +37,7 @@ def trajectories(
 
 @app.command()
 def world_model(
-    folder: Annotated[Path, Argument(metavar="SET", help="From `toyblocks score trajectories`.")],
+    folder: Annotated[Path, existing("From `toyblocks score trajectories`.", "SET")],
     model: Annotated[
         str, Option(metavar="still|twin|DIR", help="Nothing moves, the twin, or your predictions.")
     ] = "twin",

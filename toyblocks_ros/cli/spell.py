@@ -19,10 +19,9 @@ from toyblocks_ros.cli.options import (
     WorkersOption,
 )
 from toyblocks_ros.errors import InputError, ToyblocksError
-from toyblocks_ros.nodes.stopping import Stop
 
 if TYPE_CHECKING:
-    from toyblocks_ros.nodes.processes import Graph
+    from toyblocks_ros.nodes.processes import ProcessGraph
     from toyblocks_ros.trials.run import Run
     from toyblocks_ros.workers import Workers
 
@@ -168,9 +167,8 @@ def _run(
 
 def begin(through_ros: bool, **chosen: Any) -> "Run":
     from toyblocks_ros.nodes.preflight import preflight
-    from toyblocks_ros.nodes.processes import require_ros
+    from toyblocks_ros.nodes.processes import require_ros, tidy_after
     from toyblocks_ros.trials.prepare import Options, prepare
-    from toyblocks_ros.twin.emulator import link
 
     if through_ros:
         require_ros()
@@ -179,12 +177,11 @@ def begin(through_ros: bool, **chosen: Any) -> "Run":
     run = prepare(options, partial(preflight, through_ros=through_ros))
     with run.claimed():
         run.console = options.console
-    Stop(run.folder).clear()
-    link.remove(link.folder_for(run.folder))
+        tidy_after(run.folder / "run.json")  # An earlier start may have been killed.
     return run
 
 
-def announce(run: "Run", graph: "Graph | None") -> int:
+def announce(run: "Run", graph: "ProcessGraph | None") -> int:
     """Returns how many trials there are to run."""
     way = f"through ROS 2 in {graph.namespace}" if graph else "without ROS"
     pending = len(run.pending())
@@ -209,26 +206,21 @@ def carry_out(run: "Run", through_ros: bool, crew: "Workers", json: bool) -> Non
         if crew.several:
             print("Each of these trials depends on the last, so none is shared.", file=sys.stderr)
         run_in_process(run)
-    conclude(run.folder, json, shared_memory=through_ros)
+    conclude(run.folder, json)
 
 
-def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True) -> None:
+def conclude(folder: Path, json: JsonOption = False) -> None:
     """Tidy up after a run's processes, and print what it came to."""
     from toyblocks_ros.cli.table import print_run
-    from toyblocks_ros.nodes.processes import free_shared_memory
+    from toyblocks_ros.nodes.processes import tidy_after
     from toyblocks_ros.trials.regrades import graded
     from toyblocks_ros.trials.run import Run
     from toyblocks_ros.trials.summary import summarise
-    from toyblocks_ros.twin.emulator import link
 
-    run, stop = Run(folder), Stop(folder)
+    run = Run(folder)
     with run.claimed():
-        cause, run.console = stop.cause, False
+        cause, run.console = tidy_after(folder / "run.json"), False
         run.mend(cause)
-        stop.clear()
-    if shared_memory:
-        free_shared_memory(since=(folder / "run.json").stat().st_mtime)
-    link.remove(link.folder_for(folder))
     if run.setup.dry_run:
         from toyblocks_ros.trials.dry_run import draw_dry_run
 
@@ -246,6 +238,6 @@ def conclude(folder: Path, json: JsonOption = False, shared_memory: bool = True)
     if summary.pending:
         verb = "mcp" if run.setup.over_mcp and run.rig.kind != "real" else "spell"
         raise ToyblocksError(
-            f"{cause.rstrip('.')}. Trials left: {summary.pending}. "
+            f"{cause}. Trials left: {summary.pending}. "
             f"Go on with: toyblocks {verb} --resume --out {shlex.quote(str(folder))}"
         )

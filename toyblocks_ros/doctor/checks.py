@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration, nominal
 from toyblocks_ros.doctor.training_view import check_camera, check_scenes_in_view
 from toyblocks_ros.drivers.franka import FrankaArm
@@ -37,7 +36,8 @@ from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics, View
-from toyblocks_ros.world.scenes import SceneFile
+from toyblocks_ros.world.scene_files import read_scenes
+from toyblocks_ros.world.scenes import check_scenes
 
 _FCI_PORT = 1337
 _ROUND_TRIP = 0.0005  # Half of the 1 ms in which a command has to answer a state.
@@ -130,6 +130,8 @@ class Doctor:
     def _views(
         self, lenses: dict[CameraName, Intrinsics]
     ) -> Iterator[tuple[str, Callable[[], str]]]:
+        if self._calibration and (front := lenses.get("front")):
+            yield "scenes", partial(self._laid_out, front, self._calibration)
         if not (self._card and self._card.needs_training_view and self._calibration):
             return
         for name, lens in lenses.items():
@@ -137,8 +139,14 @@ class Doctor:
         if front := lenses.get("front"):
             yield "scenes in the training view", partial(self._in_view, front, self._calibration)
 
+    def _laid_out(self, front: Intrinsics, calibration: Calibration) -> str:
+        scenes = read_scenes(path := locate("scenes", self._scenes), self._blocks)
+        area = work_area(self._rig, calibration, self._blocks.edge, front)
+        check_scenes(dict(enumerate(scenes, 1)), path, self._blocks, area)
+        return f"all {len(scenes)} are in reach and in view"
+
     def _in_view(self, front: Intrinsics, calibration: Calibration) -> str:
-        scenes = files.load(locate("scenes", self._scenes), SceneFile).scenes
+        scenes = read_scenes(locate("scenes", self._scenes), self._blocks)
         area = work_area(self._rig, calibration, self._blocks.edge, front)
         return check_scenes_in_view(scenes, self._blocks, area, calibration)
 
@@ -199,7 +207,7 @@ class Doctor:
         if mismatch is None:
             raise ToyblocksError(f"the front camera sees no table where the rig file has it. {fix}")
         high, tilt = 1000 * mismatch[0], np.degrees(mismatch[1])
-        seen = f"the front camera sees the table {high:+.0f} mm and {tilt:.1f} degrees off"
+        seen = f"the front camera sees the table {high:+z.0f} mm and {tilt:.1f} degrees off"
         _require(
             f"{seen}. {fix}"
             if abs(mismatch[0]) > _TABLE_HEIGHT or mismatch[1] > _TABLE_TILT

@@ -36,16 +36,15 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
     from toyblocks_ros.nodes.lockstep import carry_in_lockstep
     from toyblocks_ros.nodes.realtime import Receiver, carry_in_real_time, take_priority
     from toyblocks_ros.nodes.wiring import Wiring
+    from toyblocks_ros.trials.logger import TrialLogger
     from toyblocks_ros.trials.run import Run
 
     job = open_job(folder)
     with ExitStack() as stack:
-        trials = []
         if name == topics.LOGGER and isinstance(job, Run):
             stack.enter_context(job.claimed())
-            trials = job.pending()
         link = stack.enter_context(closing(Link(name, job, ros_arguments)))
-        wiring = Wiring(job, trials)
+        wiring = Wiring(job)
         carry = partial(carry_in_lockstep, link)
         if name == topics.CONTROL and job.rig.kind == "real":
             take_priority()
@@ -53,6 +52,8 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
             receiver = stack.enter_context(closing(Receiver(link)))
             carry = partial(carry_in_real_time, link, receiver, clock_of(wiring.devices))
         node = stack.enter_context(wiring).build(name, link.ros)
+        if isinstance(node, TrialLogger) and isinstance(job, Run):
+            node.take(job.pending())
         try:
             with suppress(Finished):
                 carry(node, lambda: stop.asked)

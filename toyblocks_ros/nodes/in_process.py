@@ -23,7 +23,7 @@ class Graph(ExitStack):
     def __init__(self, job: Job, quiet: bool = True) -> None:
         super().__init__()
         self.cause = INTERRUPTED
-        self._job, self._wiring = job, self.enter_context(Wiring(job, (), quiet))
+        self._job, self._wiring = job, self.enter_context(Wiring(job, quiet))
         self._reads = {name: set(topics.read_by(name, job.sees_truth)) for name in job.nodes}
         self._nodes: dict[str, Node] = {}
         self._sent: list[Mail] = []

@@ -3,11 +3,8 @@
 import os
 from contextlib import ExitStack, closing
 
-from toyblocks_ros.drivers import realsense
-from toyblocks_ros.drivers.robotiq import check_port
 from toyblocks_ros.drivers.sdk import load_sdk
 from toyblocks_ros.errors import InputError
-from toyblocks_ros.nodes.devices import clock_of, open_camera
 from toyblocks_ros.robot.rig import CAMERAS, Devices, Rig
 from toyblocks_ros.world.optics import Intrinsics
 
@@ -26,6 +23,10 @@ def preflight(rig: Rig, through_ros: bool) -> Intrinsics:
             "only the twin runs in process, since an arm needs a process to itself. "
             "Leave out --in-process, --workers and --cluster."
         )
+    from toyblocks_ros.drivers import realsense
+    from toyblocks_ros.drivers.robotiq import check_port
+    from toyblocks_ros.nodes.devices import clock_of, open_camera
+
     with ExitStack() as stack:
         ros = listening_node(stack, rig.devices) if rig.devices else None
         for module in sdks_of(rig):

@@ -9,19 +9,22 @@ import time
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from toyblocks_ros.errors import ToyblocksError
-from toyblocks_ros.nodes.jobs import Job
 from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import ROOT
+
+if TYPE_CHECKING:
+    from toyblocks_ros.nodes.jobs import Job
 
 _LOCKS = ("_el", "_sl")  # The endings of a segment's exclusive and shared lock files.
 _GRACE = 5.0  # Seconds that a node gets to stop by itself.
 
 
-class Graph(BaseModel):
+class ProcessGraph(BaseModel):
     """`nodes` maps each node's name to its command, which takes `--ros-args` after it."""
 
     run: Path
@@ -51,13 +54,13 @@ def dds_environment() -> dict[str, str]:
     }
 
 
-def describe_graph(job: Job) -> Graph:
+def describe_graph(job: "Job") -> ProcessGraph:
     folder, rig = job.folder, job.rig
     names = [*(["emulator"] if rig.kind == "emulated" else []), *job.nodes]
     # Where time runs on, a reader that is stuck must not hold up whoever publishes.
     mode = "SYNCHRONOUS" if rig.kind == "twin" else "ASYNCHRONOUS"
     # -P keeps the working folder off the path, where a checkout would hide the package.
-    return Graph(
+    return ProcessGraph(
         run=folder,
         namespace=f"/toyblocks_{secrets.token_hex(4)}",
         environment=dds_environment() | {"RMW_FASTRTPS_PUBLICATION_MODE": mode},
@@ -68,7 +71,7 @@ def describe_graph(job: Job) -> Graph:
     )
 
 
-def carry(job: Job, in_process: bool) -> None:
+def carry(job: "Job", in_process: bool) -> None:
     """Run an errand's nodes to their end."""
     if in_process:
         from toyblocks_ros.nodes.in_process import work
@@ -90,7 +93,7 @@ def tidy_after(record: Path) -> str:
     return cause.rstrip(".")
 
 
-def supervise(graph: Graph) -> None:
+def supervise(graph: ProcessGraph) -> None:
     """Start every node. When one ends, or a signal comes, stop them all."""
     stop, running = Stop(graph.run), {}
     with stop.listening():

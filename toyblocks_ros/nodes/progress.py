@@ -1,6 +1,7 @@
 """One line on standard error for each trial as it ends."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from toyblocks_ros.graph.verdict import Verdict
@@ -9,11 +10,22 @@ from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.setup import IMPROVISED, REHEARSAL
 
 
-def show_progress(run: Run, verdict: Verdict) -> None:
-    done = sum(
-        each.finished and each.repeat != REHEARSAL and each.scene < IMPROVISED
-        for each in run.listed()
-    )
+def progress(run: Run) -> Callable[[Verdict], None]:
+    done = sum(map(_is_planned, run.listed()))
+
+    def show(verdict: Verdict) -> None:
+        nonlocal done
+        done += _is_planned(verdict)
+        _show(run, verdict, done)
+
+    return show
+
+
+def _is_planned(verdict: Verdict) -> bool:
+    return verdict.finished and verdict.repeat != REHEARSAL and verdict.scene < IMPROVISED
+
+
+def _show(run: Run, verdict: Verdict, done: int) -> None:
     total = len(run.setup.trials)
     why = ": ".join(
         filter(None, [None if verdict.outcome == "interrupted" else verdict.cause, verdict.detail])

@@ -1,6 +1,6 @@
 """A run's trials on workers. Each gives its logs back, so that only one process writes the run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, describe
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.nodes.in_process import Graph
-from toyblocks_ros.nodes.progress import show_progress
+from toyblocks_ros.nodes.progress import progress
 from toyblocks_ros.nodes.stopping import Stop, interruptible
 from toyblocks_ros.trials.run import LANDMARKS, Run
 from toyblocks_ros.trials.setup import Setup, Trial
@@ -39,12 +39,12 @@ class _Result(NamedTuple):
 
 def run_shared(run: Run, workers: Workers) -> None:
     """Run the pending trials. Any fault is left with the run's `Stop`."""
-    stop = Stop(run.folder)
+    stop, show = Stop(run.folder), progress(run)
     with run.claimed(), interruptible():
         try:
             for result in workers.each(_carry_out, _orders(run)):
                 with stop.listening():  # A log and its line are written together.
-                    _keep(run, result)
+                    _keep(run, result, show)
                 if result.fault:
                     stop.blame(result.fault)
                 if result.fault or stop.asked:
@@ -69,13 +69,13 @@ def _landmarks(run: Run) -> bytes | None:
     return path.read_bytes() if (path := run.folder / LANDMARKS).exists() else None
 
 
-def _keep(run: Run, result: _Result) -> None:
+def _keep(run: Run, result: _Result, show: Callable[[Verdict], None]) -> None:
     if result.landmarks and not _landmarks(run):
         files.put(run.folder / LANDMARKS, result.landmarks)
     for verdict, log in result.logs:
         files.put(run.folder / verdict.log, log)
         run.append(verdict)
-        show_progress(run, verdict)
+        show(verdict)
 
 
 class _Bench(ExitStack):

@@ -1,8 +1,7 @@
 """Building each node of the graph for a run. Every way of carrying the graph starts here."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -22,7 +21,7 @@ from toyblocks_ros.graph.control import ControlNode, Stage
 from toyblocks_ros.graph.node import Node
 from toyblocks_ros.nodes.devices import clock_of, open_camera
 from toyblocks_ros.nodes.jobs import Job
-from toyblocks_ros.nodes.progress import show_progress
+from toyblocks_ros.nodes.progress import progress
 from toyblocks_ros.nodes.relay import Relay
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.policies.panel import Panel
@@ -36,7 +35,7 @@ from toyblocks_ros.trials.desk import Desk
 from toyblocks_ros.trials.logger import TrialLogger
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.run import Run
-from toyblocks_ros.trials.setup import Setup, Trial
+from toyblocks_ros.trials.setup import Setup
 from toyblocks_ros.twin.camera import TwinCamera
 from toyblocks_ros.twin.emulator.link import Link, folder_for
 from toyblocks_ros.twin.hidden import true_offsets
@@ -49,9 +48,9 @@ _EMULATOR_START = 60.0
 class Wiring(ExitStack):
     """Builds the nodes of one process, and on exit frees what they opened."""
 
-    def __init__(self, job: Job, trials: Iterable[Trial], quiet: bool = False) -> None:
+    def __init__(self, job: Job, quiet: bool = False) -> None:
         super().__init__()
-        self._job, self._trials, self._quiet = job, trials, quiet
+        self._job, self._quiet = job, quiet
         # The arrays are small, so threads only contend; and one thread gives one result anywhere.
         self.enter_context(threadpool_limits(1, "blas"))
         cv2.setNumThreads(1)
@@ -85,8 +84,8 @@ class Wiring(ExitStack):
             return self._policies(job)
         terminal = self._terminal(job.setup.needs_operator)
         desk = self._desk(job, terminal, ros) if job.console else None
-        shown = (lambda _: None) if self._quiet else partial(show_progress, job)
-        return TrialLogger(job, self._trials, desk or terminal, shown)
+        shown = (lambda _: None) if self._quiet else progress(job)
+        return TrialLogger(job, desk or terminal, shown)
 
     def _terminal(self, needed: bool) -> Terminal | None:
         return self.enter_context(closing(Terminal())) if needed else None

@@ -13,6 +13,7 @@ from toyblocks_ros.trials.statistics import ALPHA, Estimate, log_e_value, wilson
 Finding = Literal["equivalent", "different", "undecided"]
 
 _MOST = 1_000_000
+_FEWEST = 3  # With fewer trials, a Wilson interval misses some rates more than one time in ten.
 
 
 def newcombe(
@@ -87,7 +88,8 @@ def finding(first: Estimate, second: Estimate, margin: float, related: float = 0
     if -margin < low and high < margin:
         return "equivalent"
     low, high = newcombe(first, second, related=related)
-    return "undecided" if low <= 0 <= high else "different"
+    too_few = min(first.trials, second.trials) < _FEWEST
+    return "undecided" if too_few or low <= 0 <= high else "different"
 
 
 class Needed(NamedTuple):

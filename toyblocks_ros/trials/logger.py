@@ -40,7 +40,6 @@ class TrialLogger:
     def __init__(
         self,
         run: Run,
-        trials: Iterable[Trial],
         operator: Operator | None,
         on_verdict: Callable[[Verdict], None],
     ) -> None:
@@ -54,7 +53,7 @@ class TrialLogger:
             run, self._desk, self._steward, self._eyes, self._record
         )
         self._drift = DriftCheck(run, self._cell)
-        self._task = self._run_all(list(trials))
+        self._task = self._run_all([])
         self._open: Recording | None = None
         self._fatal: RigFault | None = None
         run.reserve_space()

@@ -1,15 +1,13 @@
 """From what the user typed to a run folder. Every refusal comes from here, before any motion."""
 
 import hashlib
-import re
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Literal, TypeVar
-
-import numpy as np
+from typing import Literal
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
@@ -21,18 +19,11 @@ from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
 from toyblocks_ros.trials.run import Run
+from toyblocks_ros.trials.scene_choice import SceneChoice
 from toyblocks_ros.trials.setup import Reset, Setup, work_area
 from toyblocks_ros.world.blocks import BlockSet
-from toyblocks_ros.world.drills import NUMBERS, drills
-from toyblocks_ros.world.generate import generate
 from toyblocks_ros.world.optics import Intrinsics
-from toyblocks_ros.world.scene_files import read_scenes
-from toyblocks_ros.world.scenes import Scene, check_scenes
-from toyblocks_ros.world.splits import SCENES, SPLITS, split_scenes
 from toyblocks_ros.world.table import WorkArea
-from toyblocks_ros.world.tasks import Skill, skills_named
-
-T = TypeVar("T")
 
 _MAY_CHANGE = ("calibration", "earlier_calibrations", "policies")
 _DUEL_REPEATS = 10
@@ -101,6 +92,11 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     """
     if options.resume and options.out is None:
         raise InputError("--resume needs the run's folder. Add --out DIR.")
+    if not options.resume and options.out and options.out.exists():
+        raise InputError(
+            f"--out: {options.out} already exists. "
+            "Name a new folder, or add --resume to go on with it."
+        )
     earlier = Run(options.out.resolve()) if options.resume and options.out else None
     setup, packed = _setup(options, earlier, probe)
     if earlier is None:
@@ -134,7 +130,6 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
             "only its operator can arm a real rig. Have them start `toyblocks spell --rig RIG "
             "--policy mcp --out RUN` in a terminal, and give the client `toyblocks mcp --join RUN`."
         )
-    front = probe(rig)
     cards = (
         {each.name: ("run.json", each.card) for each in old.policies}
         if old and not options.policy
@@ -154,33 +149,15 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
         else BlockSet.load(locate("blocks", options.blocks or usual_blocks(cards)))
     )
     seed = options.seed if options.seed is not None else old.seed if old else 0
-    area = replace(work_area(rig, calibration, blocks.edge, front), depot=reset == "robot")
-    skills, before = (
-        skills_named(options.skill) if options.skill is not None else [],
-        old.scenes if old else None,
+    front = cache(lambda: probe(rig))
+
+    def area() -> WorkArea:
+        return replace(work_area(rig, calibration, blocks.edge, front()), depot=reset == "robot")
+
+    choice = SceneChoice(
+        options.word, options.skill, options.scenes, options.only, seed, blocks, area
     )
-    if (split := str(options.scenes).lower()) in SPLITS:
-        if not skills:
-            raise InputError(f"'{split}' has skills. Run: toyblocks skill stack --scenes {split}")
-        numbers = {number % NUMBERS for number in before} if before and not options.only else SCENES
-        chosen = _chosen(dict.fromkeys(sorted(numbers)), options.only)
-        scenes = split_scenes(split, skills, chosen, seed, blocks, area)
-    elif skills:
-        # A resumed run's layouts, under the numbers that they have in their file.
-        sources = before and {number % NUMBERS: each for number, each in before.items()}
-        scenes = (
-            _of_skills(before, skills)
-            if before and not (options.scenes or options.only)
-            else drills(
-                _scenes(options, blocks, area, seed, sources if options.scenes else None),
-                skills,
-                seed,
-                blocks,
-                area,
-            )
-        )
-    else:
-        scenes = _scenes(options, blocks, area, seed, before)
+    scenes = choice.scenes(old.scenes if old else None)
     if len(kinds := {scene.task is None for scene in scenes.values()}) > 1:
         raise InputError("these scenes mix words and skills. Choose one kind, with --only.")
     digest = hashlib.sha256(blocks.file.model_dump_json().encode() + blocks.images.tobytes())
@@ -191,7 +168,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     setup = Setup(
         rig=rig,
         calibration=calibration,
-        front_camera=front,
+        front_camera=front(),
         speed=options.speed or (old.speed if old else 1.0),
         judge=options.judge or (old.judge if old else "camera"),
         reset=reset,
@@ -235,50 +212,3 @@ def _check_reset(setup: Setup, blocks: BlockSet) -> None:
                 "Leave out --dry-run and --judge operator."
             )
         inventory(setup.scenes.values(), blocks)
-
-
-def _of_skills(scenes: dict[int, Scene], skills: list[Skill]) -> dict[int, Scene]:
-    if not all(each.task and each.task.skill in skills for each in scenes.values()):
-        raise InputError("the run began with other skills, or none. Name what it began with.")
-    return scenes
-
-
-def _scenes(
-    options: Options, blocks: BlockSet, area: WorkArea, seed: int, old: dict[int, Scene] | None
-) -> dict[int, Scene]:
-    if options.word is not None:
-        if options.scenes is not None:
-            raise InputError("a word makes its own scene. Give either a word or --scenes.")
-        try:
-            scene = generate(
-                np.random.default_rng(seed), options.word, blocks, blocks.choose("seen"), area
-            )
-        except InputError as error:
-            source = locate("blocks", options.blocks or "toyblocks")
-            raise InputError(f"{source}, word '{options.word}': {error}") from None
-        return _chosen({1: scene}, options.only)
-    if old is not None and options.scenes is None:
-        return _chosen(old, options.only)
-    path = locate("scenes", options.scenes or "thirty", others=SPLITS)
-    scenes = dict(enumerate(read_scenes(path, blocks), 1))
-    if old is not None and options.only is None:
-        scenes = {number: scenes[number] for number in old if number in scenes}
-    scenes = _chosen(scenes, options.only)
-    check_scenes(scenes, path, blocks, area)
-    return scenes
-
-
-def _chosen(scenes: dict[int, T], only: str | None) -> dict[int, T]:
-    if only is None:
-        return scenes
-    numbers: set[int] = set()
-    for part in re.split(r"[,;\s]+", re.sub(r"\s*-\s*", "-", only).strip(",; ")):
-        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
-        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-        if first > last or first not in scenes or last not in scenes:
-            raise InputError(
-                f"--only: '{part}' is not among scenes {min(scenes)} to {max(scenes)}. "
-                "Write numbers and rising ranges, such as 1-5,9."
-            )
-        numbers.update(range(first, last + 1))
-    return {number: scene for number, scene in scenes.items() if number in numbers}

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import count
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
 
 LANDMARKS = "landmarks.json"
+SCRATCH = ".workers"
 _LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)(?:_slot(\d+))?_try\d+\.mcap")
 
 
@@ -44,11 +46,11 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, setup: Setup, packed_blocks: bytes) -> "Run":
-        files.new_folder(folder, ", or add --resume to go on with it")
+        files.new_folder(folder)
         (folder / "blocks.zip").write_bytes(packed_blocks)
         (folder / "trials.jsonl").touch()
         (folder / "regrades.jsonl").touch()
-        (folder / "run.json").write_text(setup.model_dump_json(indent=1), encoding="utf-8")
+        files.put(folder / "run.json", setup.model_dump_json(indent=1).encode())
         return cls(folder)
 
     @cached_property
@@ -83,9 +85,7 @@ class Run:
             (self.folder / ".console").touch()
 
     def envelope(self) -> "Envelope":
-        from toyblocks_ros.robot.envelope import (
-            Envelope,
-        )  # It loads MuJoCo, which a refusal spares.
+        from toyblocks_ros.robot.envelope import Envelope
 
         return Envelope(self.area.table, self.setup.rig.guard, self.blocks.edge)
 
@@ -138,6 +138,9 @@ class Run:
     def mend(self, cause: str) -> None:
         """Give each log that a crash left without a line in `trials.jsonl` its line and its end."""
         self.release_space()
+        shutil.rmtree(self.folder / SCRATCH, ignore_errors=True)
+        for draft in self.folder.glob(".*.draft"):
+            draft.unlink()
         with suppress(OSError):  # On a full disk, `--resume` will.
             for verdict in self._unlisted(self.listed(), cause):
                 self.append(verdict)

@@ -1,14 +1,17 @@
 """Pinhole cameras. Frames are optical (x right, y down, z forward); pixel centres are integers."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.arrays import Array
 
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
-def transform(translation: Array | tuple[float, ...], rotation: Rotation) -> Array:
+
+def transform(translation: Array | tuple[float, ...], rotation: "Rotation") -> Array:
     """A 4x4 pose."""
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation.as_matrix(), translation

@@ -10,7 +10,6 @@ from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.arrays import Array
 
@@ -29,10 +28,13 @@ def about_z(angle: float) -> Array:
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
 
 
+def _quarter_turn(axis: Array) -> Array:
+    return np.outer(axis, axis) + np.cross(np.eye(3), axis)
+
+
 def showing(face: Face, turns: int = 0) -> Array:
     """The orientation that shows the camera `face`, rolled clockwise by quarter turns."""
-    roll = Rotation.from_euler("x", -90 * turns, degrees=True).as_matrix().round()
-    return roll @ FACE_AXES[FACES.index(face)]
+    return np.linalg.matrix_power(_quarter_turn(-_X), turns % 4) @ FACE_AXES[FACES.index(face)]
 
 
 ORIENTATIONS: Array = np.array([showing(face, turns) for face in FACES for turns in range(4)])
@@ -42,7 +44,7 @@ QuarterTurn = Literal[
 ]
 # Upstream's meanings: forward rolls the top towards the robot, and left towards the image's left.
 QUARTER_TURNS: dict[QuarterTurn, Array] = {
-    name: Rotation.from_rotvec(axis * np.pi / 2).as_matrix().round()
+    name: _quarter_turn(axis)
     for name, axis in zip(get_args(QuarterTurn), (-_Y, _Y, _X, -_X, -_Z, _Z), strict=True)
 }
 SPINS = [np.eye(3), QUARTER_TURNS["rotate cw"], QUARTER_TURNS["rotate ccw"]]

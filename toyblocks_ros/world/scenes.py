@@ -1,6 +1,7 @@
 """Scenes: a word to spell or a skill to show, and where each block starts."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -149,7 +150,11 @@ def check_scenes(scenes: dict[int, Scene], source: Path, blocks: BlockSet, area:
         try:
             scene.lay_out(blocks, area)
         except InputError as error:
-            raise InputError(f"{source}, scene {number} ({scene.title}): {error}") from None
+            aim = ""
+            with suppress(InputError):
+                aim = area.aim(np.vstack([each.centres(blocks, area) for each in scenes.values()]))
+            problem = f"{source}, scene {number} ({scene.title}): {error} {aim}"
+            raise InputError(problem.strip()) from None
 
 
 def dump_scenes(scenes: list[Scene]) -> str:

@@ -21,6 +21,7 @@ DEPOT: Array = np.array(
     [(0.31 if abs(y) > 0.05 else 0.32, y) for y in np.linspace(-0.33, 0.33, 12)]
 )
 _DEPOT_FRONT = 0.345
+_SPARE_DEG, _NUDGE_DEG = 1, 10  # A camera is turned a little further than it must, and never far.
 
 CORNERS: Array = np.array(list(product((-0.5, 0.5), repeat=3)))
 
@@ -76,6 +77,28 @@ class WorkArea:
     def sees(self, centre: Array, margin: float = 0.0) -> bool:
         """Whether a whole block is inside the front image."""
         return bool(self.front.contains(centre + CORNERS * self.edge, margin).all())
+
+    def aim(self, centres: Array) -> str:
+        """How to turn the front camera so that it sees blocks at all these places, if it can."""
+        lens, corners = self.front.intrinsics, centres[:, None] + CORNERS * self.edge
+        pixels = self.front.project(corners).reshape(-1, 2)
+        wanted, shown = (
+            np.degrees(np.arctan((np.array(each) - (lens.cx, lens.cy)) / (lens.fx, lens.fy)))
+            for each in (
+                [pixels.min(axis=0), pixels.max(axis=0)],
+                [(0, 0), (lens.width - 1, lens.height - 1)],
+            )
+        )
+        beyond = (wanted - shown) * [[-1], [1]]
+        turns = [
+            f"{np.ceil(angle + _SPARE_DEG):.0f}° {way}"
+            for angle, way in zip(beyond.ravel(), ("left", "up", "right", "down"), strict=True)
+            if angle > 0
+        ]
+        if not turns or beyond.max() > _NUDGE_DEG:
+            return ""
+        move = "move it back" if beyond.sum(axis=0).max() > 0 else f"turn it {' and '.join(turns)}"
+        return f"For the front camera to see every scene, {move} and calibrate again."
 
     def problem(self, centre: Array) -> str | None:
         """Why a block may not start there, with the fix."""
