@@ -75,14 +75,14 @@ def main():
     )
     physics, surface = Physics(rig, BlockSet.load(locate("blocks", "toyblocks"))), Surface()
     controller = Controller(
-        physics.arm, physics.gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard.force
+        physics.arm, physics.gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard
     )
     space, box = (
         np.transpose([region.x, region.y, region.z])
         for region in (rig.guard.workspace, *rig.guard.keep_out)
     )
     now, last, last_speed = 0, np.append(fr3.HOME, fr3.OPEN), np.zeros(7)
-    broken, seen = Counter(), Counter()
+    broken, seen, deepest = Counter(), Counter(), -np.inf
     for _ in range(options.count):
         if controller.lease is None:
             seen += controller.interventions
@@ -113,10 +113,14 @@ def main():
                 "keep-out": ((points > box[0] + 1e-6) & (points < box[1] - 1e-6)).all(axis=1).any(),
             }
             broken.update(name for name, broke in breaks.items() if broke)
+            real = surface.at(measured.position[:7], measured.position[7])
+            inside = np.minimum(real - box[0], box[1] - real).min(axis=1).max()
+            deepest = max(deepest, inside, np.maximum(space[0] - real, real - space[1]).max())
             last, last_speed = np.append(arm, width), speed
     print(f"{options.count} commands, {now // fr3.TICK} ticks; interventions: {dict(seen)}")
     print(f"limits broken at the driver: {dict(broken) or 'none'}")
-    raise SystemExit(bool(broken))
+    print(f"the arm itself came within {-1000 * deepest:.1f} mm of the box or the workspace's edge")
+    raise SystemExit(bool(broken) or bool(deepest > 0))
 
 
 if __name__ == "__main__":

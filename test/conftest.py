@@ -204,9 +204,7 @@ class Bench:
 
     def __init__(self, rig, arm, gripper, advance):
         self.arm, self.gripper, self.advance = arm, gripper, advance
-        self.controller = Controller(
-            arm, gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard.force
-        )
+        self.controller = Controller(arm, gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard)
         self.controller.recover()
         self.controller.grant("mine")
         self.now, self.states = advance(), []
@@ -259,7 +257,7 @@ def emulated_bench(emulator, twin):
 
     devices = emulator.devices
     with (
-        closing(FrankaArm(devices.arm, emulator)) as arm,
+        closing(FrankaArm(devices.arm, emulator, twin[0].guard.pressing_force)) as arm,
         closing(RobotiqGripper(devices.gripper)) as gripper,
     ):
         yield Bench(twin[0], arm, gripper, advance)

@@ -115,6 +115,7 @@ def test_upstreams_flip_passes_the_guard_and_the_thresholds_unaltered(bench, emu
     )
     pinch = centre + along * 0.012 + (0, 0, 0.02 + fr3.FINGERTIPS - fr3.PINCH)
     points = [pinch + (0, 0, 0.03), pinch - (0, 0, 0.02), pinch - (0, 0, 0.02) + along * 0.064]
+    bench.controller.grant("mine", presses=True)
     yaw = 0 if way[0] else -np.pi / 2
     bench.follow(*[(*point, yaw, 0, 0) for point in [*points, points[-1] + (0, 0, 0.1)]], width=0)
     assert (bench.controller.fault, bench.controller.interventions) == (None, {})

@@ -74,13 +74,14 @@ def test_targets_that_end_at_speed_are_not_overshot(bench):
     assert bench.run(30)[:, 0].max() == pytest.approx(0.6)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(4))
 def test_no_command_breaks_a_limit_whatever_is_asked(bench, seed):
     rng, commands = np.random.default_rng(seed), [START, START]
     for _ in range(40):
         bench.controller.recover()
         bench.controller.grant("mine")
-        bench.send(START + rng.normal(0, rng.choice([0.3, 3, 1e6]), (rng.integers(1, 5), 8)))
+        bench.send(START + rng.normal(0, rng.choice([0.3, 3, 1e307]), (rng.integers(1, 5), 8)))
         commands += list(bench.run(rng.integers(1, 25)))
     arm, width = np.array(commands)[:, :7], np.array(commands)[:, 7]
     assert (arm >= fr3.LOWER - 1e-9).all() and (arm <= fr3.UPPER + 1e-9).all()
@@ -156,7 +157,7 @@ def test_a_slow_lease_caps_the_speed(bench):
     ],
 )
 def test_the_envelope_brakes_and_names_what_was_in_the_way(bench_on, guard, goal, obstacle):
-    bench = bench_on(**guard)
+    bench = bench_on(**guard, margin=0)
     legs = (
         [(0.31, 0, 0.1), (0.52, 0, 0.1), (0.52, 0, 0.17), (0.46, 0, 0.17)]
         if goal is None
@@ -171,9 +172,22 @@ def test_the_envelope_brakes_and_names_what_was_in_the_way(bench_on, guard, goal
     assert bench.run(45)[-1] == pytest.approx(away[-1])
 
 
+@pytest.mark.parametrize(
+    "guard",
+    [
+        {"keep_out": [{"x": (0.2, 0.4), "y": (0.13, 0.3), "z": (0, 1)}]},
+        {"workspace": {"x": (-1, 1), "y": (-1, 0.13), "z": (0, 2)}},
+    ],
+)
+def test_commands_keep_a_margin_for_the_arms_lag(twin, guard):
+    tight, usual = (GuardSettings(**guard, **more) for more in ({"margin": 0}, {}))
+    assert not Envelope(twin[0].table, tight, 0.04).breaches(fr3.HOME, holding=False)
+    assert Envelope(twin[0].table, usual, 0.04).breaches(fr3.HOME, holding=False)
+
+
 def test_a_held_block_is_kept_out_too(twin):
     below = {"x": (0.2, 0.4), "y": (-0.1, 0.1), "z": (0.3, 0.405)}
-    envelope = Envelope(twin[0].table, GuardSettings(keep_out=[below]), 0.04)
+    envelope = Envelope(twin[0].table, GuardSettings(keep_out=[below], margin=0), 0.04)
     assert envelope.obstacle(fr3.HOME + 1, [fr3.HOME], holding=False) is None
     assert envelope.obstacle(fr3.HOME + 1, [fr3.HOME], holding=True) == "keep-out box 1"
 
@@ -184,12 +198,27 @@ def test_the_wrist_camera_is_kept_off_the_forearm(twin):
     assert envelope.obstacle(fr3.HOME, turning, holding=False) == "the robot itself"
 
 
-def test_the_force_limit_latches_and_lets_go(bench_on):
-    tower = [Cube(np.array([0.45, 0, 0.03 + 0.04 * n]), np.eye(3)[None], "red") for n in range(2)]
-    bench = bench_on(tower, force={"sideways": 30, "vertical": 30})
-    bench.follow((0.45, 0, 0.13, 0, 0, 0), (0.45, 0, 0.04, 0, 0, 0), width=0)
-    assert "over the limit of 30 N" in bench.controller.fault.detail
-    assert np.linalg.norm(bench.arm.force()) < 15
+@pytest.mark.parametrize(("presses", "limit"), [(False, 60), (True, 120)])
+def test_the_force_limit_latches_and_lets_go(bench_on, presses, limit):
+    bench = bench_on([Cube(np.array([0.35, 0, 0.03]), np.eye(3)[None], "red")])
+    bench.controller.grant("mine", presses=presses)
+    bench.follow((0.35, 0, 0.1, 0, 0, 0), (0.35, 0, 0.04, 0, 0, 0), width=0)
+    assert f"over the limit of {limit} N" in bench.controller.fault.detail
+    assert np.linalg.norm(bench.arm.force()) < limit / 2
+
+
+def test_a_press_may_outlast_its_lease_but_not_begin_again(bench_on):
+    bench = bench_on([Cube(np.array([0.45, 0, 0.03]), np.eye(3)[None], "red")])
+    above, down = (0.45, 0, 0.09, 0, 0, 0), (0.45, 0, 0.04, 0, 0, 0)
+    bench.controller.grant("mine", presses=True)
+    bench.follow(above, down, width=0)
+    bench.controller.grant("mine")
+    bench.run(5)
+    assert abs(bench.arm.force()[2]) > 60
+    bench.follow(above, width=0)
+    assert bench.controller.fault is None
+    bench.follow(down, width=0)
+    assert "over the limit of 60 N" in bench.controller.fault.detail
 
 
 def test_a7_plus_y_in_the_base_frame_raises_y_at_any_yaw(bench):

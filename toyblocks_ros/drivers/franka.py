@@ -14,12 +14,14 @@ from toyblocks_ros.drivers.sdk import load_sdk
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.clock import Clock
 from toyblocks_ros.robot.faults import DISARMED, Cause, Fault, RigFault
-from toyblocks_ros.robot.rig import ArmSettings
+from toyblocks_ros.robot.rig import ArmSettings, Force, GuardSettings
 
 PAYLOAD_TOLERANCE = 0.15  # Kilograms. At these gains, that much moves the fingertips 1.5 mm.
 _STALE = 0.1 * fr3.SECOND
 _STOPPING = 2.5
 _CARTESIAN_TORQUE = 30.0
+_GENTLE = GuardSettings().force
+_ABOVE, _LEVER = 10.0, 0.6  # Newtons over the guard's limit; metres, for the joints' torques.
 # Reflexes that tell of the link or the robot, and not of how it was driven.
 _NOT_DRIVING: dict[str, Cause] = {
     "communication_constraints_violation": "arm_link",
@@ -45,9 +47,13 @@ def _own_priority_kept() -> Iterator[None]:
 
 
 class FrankaArm:
-    """Connects at once, and moves nothing until `recover` arms it."""
+    """Connects at once, and moves nothing until `recover` arms it.
 
-    def __init__(self, settings: ArmSettings, clock: Clock) -> None:
+    The robot's own reflex is set a little above the guard's `force`, so that the guard acts first.
+    """
+
+    def __init__(self, settings: ArmSettings, clock: Clock, force: Force = _GENTLE) -> None:
+        self._force = force
         self._franky, self._settings, self._clock = load_sdk("franky"), settings, clock
         self._errors = (self._franky.Exception, RuntimeError)
         self._robot: Any = None
@@ -88,7 +94,6 @@ class FrankaArm:
         self.stop()
         if self._robot is None:
             self._connect()
-        settings = self._settings
         try:
             self._take_state()
             # The error flags clear once the arm has braked. The mode stays.
@@ -98,11 +103,10 @@ class FrankaArm:
             self._take_state()
             if problem := self.mode_problem() or self.payload_problem():
                 raise RigFault("arm", problem)
-            # franky connects with thresholds under the force of a press-and-drag flip.
-            force = settings.collision_force
-            forces = [force.sideways, force.sideways, force.vertical, *[_CARTESIAN_TORQUE] * 3]
+            sideways, vertical = self._force.sideways + _ABOVE, self._force.vertical + _ABOVE
             self._robot.set_collision_behavior(
-                np.minimum(settings.collision_torque, fr3.MAX_TORQUE), forces
+                np.minimum(_LEVER * sideways, fr3.MAX_TORQUE),
+                [sideways, sideways, vertical, *[_CARTESIAN_TORQUE] * 3],
             )
             with _own_priority_kept():
                 os.sched_setscheduler(0, *self._priority)  # The control thread inherits it.

@@ -74,7 +74,7 @@ class ControlNode:
     def _obey(self, request: LeaseRequest) -> None:
         self._request = request.id
         if request.action == "take":
-            self._controller.grant(request.id, request.speed)
+            self._controller.grant(request.id, request.speed, request.presses)
         elif request.action == "recover":
             self._controller.recover()
         elif request.fault:

@@ -32,11 +32,13 @@ class Json(BaseModel):
 
 
 class LeaseRequest(Json):
-    """`take` asks for the lease `id`, at a share of full speed. `stop` revokes whichever is held,
-    and latches `fault` if given. `recover` clears a fault and arms the devices."""
+    """`take` asks for the lease `id`, at a share of full speed, and with the higher force limit if
+    it `presses`. `stop` revokes whichever is held, and latches `fault` if given. `recover` clears a
+    fault and arms the devices."""
 
     action: Literal["take", "stop", "recover"]
     speed: float = Field(1.0, gt=0, le=1)
+    presses: bool = False
     fault: Fault | None = None
 
 

@@ -130,14 +130,16 @@ class Wiring(ExitStack):
             arm, gripper = physics.arm, physics.gripper
         else:
             gripper = self.enter_context(closing(RobotiqGripper(devices.gripper)))
-            arm = self.enter_context(closing(FrankaArm(devices.arm, clock)))
+            presses = isinstance(job, Run) and any(each.card.presses for each in job.setup.policies)
+            most = rig.guard.most_force(presses)
+            arm = self.enter_context(closing(FrankaArm(devices.arm, clock, most)))
             stage = Link(devices.emulator) if devices.emulator else None
         if rig.hidden:
             arm = OffsetArm(arm, -true_offsets(rig.hidden))
         arm = OffsetArm(arm, np.array(job.calibration.joint_offsets))
         if job.dry_run:
             arm, gripper = GhostArm(arm), GhostGripper(gripper)
-        return ControlNode(Controller(arm, gripper, job.envelope(), rig.guard.force), stage, clock)
+        return ControlNode(Controller(arm, gripper, job.envelope(), rig.guard), stage, clock)
 
     def _camera(self, name: CameraName, ros: Any) -> Node:
         job, rig, calibration = self._job, self._job.rig, self._job.calibration

@@ -43,7 +43,7 @@ class Card(files.Entry):
     """Each level is a built-in name or `module:Class`. A decision takes `latency` seconds.
 
     `trained_on` is the name of the block set that it learned from, and `table_height` the one
-    height at which it works.
+    height at which it works. One that `presses` on blocks gets the guard's higher force limit.
     `relay` is the URL of a `toyblocks serve` that runs the whole card in place of this machine.
     """
 
@@ -53,6 +53,7 @@ class Card(files.Entry):
     latency: float = Field(0.2, ge=0, le=60)
     trained_on: str | None = None
     table_height: float | None = None
+    presses: bool = False
     view: Annotated[ViewKind, files.AnyCase] = "training"
     molmo: MolmoSettings | None = None
     agent: AgentSettings | None = None

@@ -11,7 +11,7 @@ from toyblocks_ros.robot.devices import Arm, Gripper, Joints, Trajectory
 from toyblocks_ros.robot.envelope import Envelope
 from toyblocks_ros.robot.faults import Fault, RigFault
 from toyblocks_ros.robot.guard import Guard, flaw
-from toyblocks_ros.robot.rig import Force
+from toyblocks_ros.robot.rig import GuardSettings
 
 _HALTING, _AT_REST = 1.0, 0.05
 _FORCE_TICKS = 2  # A single knock is left to the robot's own thresholds.
@@ -24,8 +24,11 @@ class Controller:
     `commands` all those that were asked for.
     """
 
-    def __init__(self, arm: Arm, gripper: Gripper, envelope: Envelope, max_force: Force) -> None:
-        self._arm, self._gripper, self._max_force = arm, gripper, max_force
+    def __init__(
+        self, arm: Arm, gripper: Gripper, envelope: Envelope, limits: GuardSettings
+    ) -> None:
+        self._arm, self._gripper, self._limits = arm, gripper, limits
+        self._may_press = self._pressing = False
         self._guard = Guard(envelope, self.measure(0).position)
         self._trajectory: Trajectory | None = None
         self._relief: Array | None = None
@@ -35,16 +38,17 @@ class Controller:
         self.interventions: Counter[str] = Counter()
         self.commands = 0
 
-    def grant(self, lease: str, speed: float = 1.0) -> None:
+    def grant(self, lease: str, speed: float = 1.0, presses: bool = False) -> None:
         """Give the arm to the holder of `lease`, at a share of its top speed."""
         self.revoke()
         if self.fault is None:
             self.lease, self._guard.speed, self.interventions = lease, speed, Counter()
-            self.commands = 0
+            self.commands, self._may_press = 0, presses
 
     def revoke(self) -> None:
         """Brake what is playing."""
         self.lease = self._trajectory = None
+        self._may_press = False
 
     def latch(self, fault: Fault) -> None:
         """Brake. The first fault is the one that is kept."""
@@ -120,17 +124,23 @@ class Controller:
             detail = f"the robot was about to hit {self._guard.obstacle}"
             self.latch(Fault(cause="guard", detail=detail))
 
+    def _over(self, force: Array, presses: bool) -> list[str]:
+        limit = self._limits.most_force(presses)
+        loads = ((np.hypot(force[0], force[1]), limit.sideways), (abs(force[2]), limit.vertical))
+        return [
+            f"{load:.0f} N is over the limit of {most:.0f} N" for load, most in loads if load > most
+        ]
+
     def _watch(self, measured: Joints) -> None:
         for fault in filter(None, (self._arm.fault(), self._gripper.fault())):
             self.latch(fault)
         if not np.isfinite(measured.position).all():
             self._relief = None
             self.latch(Fault(cause="arm", detail="the arm reported joints that are not finite"))
-        force, limit = self._arm.force(), self._max_force
-        loads = ((np.hypot(force[0], force[1]), limit.sideways), (abs(force[2]), limit.vertical))
-        over = [
-            f"{load:.0f} N is over the limit of {most:.0f} N" for load, most in loads if load > most
-        ]
+        force = self._arm.force()
+        # A press may outlast its lease. The lower limit returns once the arm has let go.
+        self._pressing = self._may_press or (self._pressing and bool(self._over(force, False)))
+        over = self._over(force, self._pressing)
         self._pressed = self._pressed + 1 if over else 0
         if self._pressed == _FORCE_TICKS:
             self.interventions["force"] += 1

@@ -15,6 +15,9 @@ from toyblocks_ros.world.table import Table
 
 # A target may be this far under the table: the gains are soft, and pressing takes a target that is.
 GIVE = 0.005
+_HALF_CAMERA = (
+    0.047  # The wrist camera may be a D435, which is 90 mm wide, about the gripper's axis.
+)
 _TABLE, _WALLS = 8, 16  # Contact bits for the held block.
 
 
@@ -45,7 +48,9 @@ class Envelope:
         wall("the table", _TABLE, np.eye(3)[2], table.height - GIVE)
         for axis, direction in zip("xyz", np.eye(3), strict=True):
             for sign, place in zip((1, -1), getattr(settings.workspace, axis), strict=True):
-                wall(f"the workspace's side at {axis} = {place}", _WALLS, sign * direction, place)
+                inset = 0 if (axis, sign) == ("z", 1) else settings.margin  # Blocks lie there.
+                name = f"the workspace's side at {axis} = {place}"
+                wall(name, _WALLS, sign * direction, place + sign * inset)
         for number, region in enumerate(settings.keep_out, 1):
             low, high = np.transpose([region.x, region.y, region.z])
             add(
@@ -53,11 +58,12 @@ class Envelope:
                 _WALLS,
                 type=mujoco.mjtGeom.mjGEOM_BOX,
                 pos=(low + high) / 2,
-                size=(high - low) / 2,
+                size=(high - low) / 2 + settings.margin,
             )
         gripper = spec.body(f"{GRIPPER}base_mount")
-        # The fingers may open or close at any time, so one hull stands for them at every width.
         like = spec.geom("wrist_camera")
+        like.pos[0], like.size[0] = 0, _HALF_CAMERA
+        # The fingers may open or close at any time, so one hull stands for them at every width.
         for geom in spec.geoms:
             if geom.parent.name.startswith(GRIPPER) and geom.parent.name != gripper.name:
                 geom.contype = geom.conaffinity = 0

@@ -98,7 +98,8 @@ class Guard:
         )
         speed = limited("speed", speed, -self.speed * fr3.MAX_SPEED, self.speed * fr3.MAX_SPEED)
         # Targets may end in mid-motion. Braking only then would carry the arm past them all.
-        least, most = ahead[:, :7].min(axis=0), ahead[:, :7].max(axis=0)
+        reachable = ahead[:, :7].clip(fr3.LOWER, fr3.UPPER)
+        least, most = reachable.min(axis=0), reachable.max(axis=0)
         speed = limited("acceleration", speed, -_stoppable(arm - least), _stoppable(most - arm))
         ends = -near_the_end(arm - fr3.LOWER), near_the_end(fr3.UPPER - arm)
         speed = limited("joint_range", speed, *ends)

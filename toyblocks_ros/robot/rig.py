@@ -80,23 +80,35 @@ class Region(files.Entry):
 
 
 class Force(files.Entry):
-    """Newtons. The defaults are what upstream's press-and-drag flip needs near the base."""
+    """Newtons."""
 
     sideways: float = Field(gt=0, le=200)
     vertical: float = Field(gt=0, le=200)
 
 
 class GuardSettings(files.Entry):
-    workspace: Region = Region(x=(-0.5, 0.88), y=(-0.6, 0.6), z=(-0.1, 1.2))
+    """Commands keep `margin` clear of the workspace's sides and of each keep-out box, since the arm
+    trails them and cuts corners. `pressing_force` is what upstream's press-and-drag flip needs."""
+
+    workspace: Region = Region(x=(-0.58, 0.96), y=(-0.68, 0.68), z=(-0.1, 1.28))
     keep_out: list[Region] = Field([], max_length=32)
-    force: Force = Force(sideways=75, vertical=120)
+    margin: float = Field(0.08, ge=0, le=0.3)
+    force: Force = Force(sideways=40, vertical=60)
+    pressing_force: Force = Force(sideways=75, vertical=120)
+
+    @model_validator(mode="after")
+    def _check_forces(self) -> Self:
+        if any(limit > getattr(self.pressing_force, way) for way, limit in self.force):
+            raise ValueError("`force` is over `pressing_force`. Raise that too.")
+        return self
+
+    def most_force(self, presses: bool) -> Force:
+        return self.pressing_force if presses else self.force
 
 
 class ArmSettings(files.Entry):
     address: Annotated[IPv4Address, files.NotEmpty]
     payload: float = Field(1.1, gt=0, le=3)
-    collision_force: Force = Force(sideways=85, vertical=130)
-    collision_torque: float = Field(50, gt=0, le=87)
 
 
 class GripperSettings(files.Entry):

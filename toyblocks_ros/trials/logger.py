@@ -232,7 +232,8 @@ class TrialLogger:
     ) -> tuple[Ending, str | None, str]:
         """How it ended, the cause if that alone fails the trial, and any detail."""
         cell, steward, name = self._cell, self._steward, recording.name
-        await steward.request("take", f"{name}/policy", speed=speed)
+        card = self._run.setup.policies[goal["policy"]].card
+        await steward.request("take", f"{name}/policy", speed=speed, presses=card.presses)
         if fault := steward.fault:  # It came before the policy had the arm.
             raise RigFault(fault.cause, fault.detail)
         cell.outbox.put(topics.GOAL, Goal(id=cell.lease, stamp=cell.now, speed=speed, **goal))
