@@ -22,12 +22,12 @@ from concurrent.futures import (
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.extras import require
 from toyblocks_ros.shipped import code_version
 
 T = TypeVar("T")
@@ -47,9 +47,8 @@ class Workers:
     def __post_init__(self) -> None:
         if self.cluster and self.count > 1:
             raise InputError("a cluster has its own workers. Give either --workers or --cluster.")
-        if self.cluster and not find_spec("distributed"):
-            raise ToyblocksError("--cluster needs Dask. Run: scripts/setup cluster")
         if self.cluster:  # Now, before any folder is made.
+            require("cluster", "distributed")
             _connect(self.cluster).close()
 
     @property

@@ -15,6 +15,7 @@ from toyblocks_ros.cli.options import (
     WorkersOption,
     resumable,
 )
+from toyblocks_ros.extras import require
 
 
 def collect(
@@ -53,10 +54,9 @@ def collect(
     json: JsonOption = False,
 ) -> None:
     """Record demonstrations of the planned skills on the twin, as a LeRobot data set."""
-    from toyblocks_ros.exporting.export import require_lerobot
     from toyblocks_ros.workers import Workers
 
-    require_lerobot()
+    require("lerobot", "pandas", "pyarrow")
     from toyblocks_ros.learning import collect as collecting
     from toyblocks_ros.learning.demonstrations import Collection
     from toyblocks_ros.shipped import code_version, locate

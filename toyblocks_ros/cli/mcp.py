@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 from contextlib import redirect_stdout
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from typer import Option
 from toyblocks_ros.cli import spell
 from toyblocks_ros.cli.options import NAME_OR_FILE, BlocksOption, RigOption, ScenesOption
 from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.extras import require
 
 
 def mcp(
@@ -39,8 +39,7 @@ def mcp(
 ) -> None:
     """Offer the skills as tools to an MCP client, on standard input and output."""
     chosen = {name: value for name, value in locals().items() if name != "join"}
-    if not find_spec("mcp"):
-        raise ToyblocksError("this needs the MCP SDK. Run: scripts/setup agent")
+    require("agent", "mcp")
     if join is None:
         _own_run(**chosen)
     elif given := [

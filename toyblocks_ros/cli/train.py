@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from toyblocks_ros.cli.options import JsonOption, resumable
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.extras import require
 
 
 def train(
@@ -48,7 +49,7 @@ def train(
 ) -> None:
     """Train ManiFlow on demonstrations: a small one from scratch, or any from a checkpoint."""
     from toyblocks_ros.learning.recipe import FILE, Recipe
-    from toyblocks_ros.policies.weights import placement, require, weights_named
+    from toyblocks_ros.policies.weights import placement, weights_named
     from toyblocks_ros.shipped import shipped_names
 
     if not (data or resume):

@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from toyblocks_ros import files
-from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.exporting.conversations import conversation
 from toyblocks_ros.exporting.episodes import episode_of
 from toyblocks_ros.exporting.setups import setup_of
 from toyblocks_ros.exporting.sheets import TRIAL, write_sheets
+from toyblocks_ros.extras import require
 from toyblocks_ros.replay.film import each_tick, pictures, write_film
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.source import Skipped, UnusableLog, each_usable, find_logs, names_of
@@ -29,16 +28,11 @@ class Exported(BaseModel):
     skipped: list[Skipped]
 
 
-def require_lerobot() -> None:
-    if not (find_spec("pandas") and find_spec("pyarrow")):
-        raise ToyblocksError("LeRobot's format needs an extra. Run: scripts/setup lerobot")
-
-
 def export(paths: list[Path], form: Format, out: Path, successes: bool = False) -> Exported:
     logs, skipped = find_logs(paths), list[Skipped]()
     names = names_of(logs)
     if form == "lerobot":
-        require_lerobot()
+        require("lerobot", "pandas", "pyarrow")
 
     def through(write: Callable[[Logged], Any]) -> list[Any]:
         def one(path: Path) -> Any:

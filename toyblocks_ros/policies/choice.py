@@ -9,6 +9,7 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import BUILT_IN, Card
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.policies.settings import MINI, ActionSettings, Model, MolmoSettings, check_url
+from toyblocks_ros.policies.weights import PICKLES
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.shipped import locate, shipped_names
 
@@ -101,11 +102,7 @@ def _is_checkpoint(path: Path) -> bool:
     its_config = path.name == "config.yaml" and any(
         path.with_name(name).exists() for name in ("stats.json", "checkpoints")
     )
-    return (
-        path.is_dir()
-        or its_config
-        or path.suffix in (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
-    )
+    return path.is_dir() or its_config or path.suffix in (".safetensors", *PICKLES)
 
 
 def _trained(path: Path) -> Card:

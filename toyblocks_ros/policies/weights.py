@@ -3,29 +3,21 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 
 from toyblocks_ros import files
-from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.shipped import FOLDERS, ROOT, shipped_names
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
+OR_SERVE = ", or run the policy on another machine with `toyblocks serve`"
+PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl")
-
-
-def require(extra: str, *modules: str) -> None:
-    if missing := [module for module in modules if find_spec(module) is None]:
-        raise ToyblocksError(
-            f"this needs {' and '.join(missing)}. Run `scripts/setup {extra}` in the "
-            "checkout. A policy can also run on another machine, with `toyblocks serve`."
-        )
 
 
 def anchored(weights: str, beside: Path) -> str:
@@ -63,7 +55,7 @@ def fetch(weights: str | Path) -> Path:
 def no_weights(path: Path) -> InputError:
     """The error for a place that has no safetensors file."""
     found = [each.name for each in (path, *path.glob("*"), *path.glob("checkpoints/*"))]
-    if pickles := [name for name in found if name.endswith(_PICKLES)]:
+    if pickles := [name for name in found if name.endswith(PICKLES)]:
         return InputError(
             f"{path}: {pickles[0]} is a pickle, which can run code and is never opened. "
             "Convert the checkpoint to safetensors."

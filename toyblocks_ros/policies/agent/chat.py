@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
-from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.errors import InputError
+from toyblocks_ros.extras import require
 from toyblocks_ros.policies.agent.mind import Answer, Turn
 from toyblocks_ros.policies.agent.settings import AgentSettings, vendors_url
 from toyblocks_ros.policies.agent.tools import Tool, briefing
@@ -82,8 +82,7 @@ def key_for(settings: AgentSettings) -> str:
 class Chat:
     def __init__(self, settings: AgentSettings, load: bool) -> None:
         self._settings, key = settings, key_for(settings)
-        if not find_spec(str(settings.api)):
-            raise ToyblocksError(f"this policy needs {settings.api}. Run: scripts/setup agent")
+        require("agent", str(settings.api))
         self._client: Any = None
         if load:
             self._dialect: Dialect = import_module(f"{__package__}.{settings.api}_dialect")

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from toyblocks_ros.policies.weights import require
+from toyblocks_ros.extras import require
+from toyblocks_ros.policies.weights import OR_SERVE
 
-require("learned", "torch", "transformers")
+require("learned", "torch", "transformers", or_else=OR_SERVE)
 
 if TYPE_CHECKING:
     from toyblocks_ros.policies.maniflow.policy import ManiFlow

@@ -9,6 +9,7 @@ from PIL import Image
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.extras import require
 from toyblocks_ros.policies import weights
 from toyblocks_ros.policies.molmo.grammar import MOST_TOKENS
 from toyblocks_ros.policies.molmo.interface import as_trained
@@ -28,7 +29,7 @@ class LocalMolmo:
                 raise weights.no_weights(folder)
         except InputError as error:
             raise InputError(f"{error} {_CONVERT}") from None
-        weights.require("molmo", "torch", "torchvision", "transformers")
+        require("molmo", "torch", "torchvision", "transformers", or_else=weights.OR_SERVE)
         stored = sum(
             prod(shape) for each in self._shards for shape in weights.shapes_in(each).values()
         )
