@@ -5,14 +5,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
-from toyblocks_ros.graph.messages import Instruction
+from toyblocks_ros.graph.messages import GoalState, GoalStatus, Instruction
 from toyblocks_ros.motion.eyes import Eyes
 from toyblocks_ros.motion.hands import StepFailed as StepFailed
 from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.models import Models
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.layout import Cube, nearest
 from toyblocks_ros.world.table import WorkArea
 
 
@@ -56,6 +59,19 @@ class Context:
     seed: int
     script: Sequence[Step] = ()
     ending: ExitStack = field(default_factory=ExitStack)  # Closed when the trial ends.
+
+    def in_scene(self, cubes: list[Cube]) -> list[Cube]:
+        """Those that are neither in the fingers nor parked."""
+        cell, area = self.cell, self.area
+        pinch = cell.kinematics.along(cell.measured, fr3.PINCH)
+        held = nearest(cubes, pinch, area.edge) if cell.holding else None
+        return [cube for cube in cubes if cube is not held and not area.parked(cube.position)]
+
+
+def report(cell: Cell, state: GoalState, detail: str = "", cause: str | None = None) -> None:
+    """Tell the trial logger how the goal stands."""
+    status = GoalStatus(id=cell.lease, stamp=cell.now, state=state, detail=detail, cause=cause)
+    cell.outbox.put(topics.GOAL_STATUS, status)
 
 
 class HighLevel(Protocol):

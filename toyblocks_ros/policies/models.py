@@ -48,7 +48,7 @@ class Models(ExitStack):
         from toyblocks_ros.policies.agent.chat import Chat
         from toyblocks_ros.policies.agent.hatch import Hatch
 
-        if settings.api != "mcp":
+        if not settings.over_mcp:
             return self.enter_context(closing(Chat(settings, self._load)))
         return self.enter_context(closing(Hatch(self.folder))) if self.folder else None
 

@@ -6,7 +6,7 @@ from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import describe
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
-from toyblocks_ros.graph.messages import GoalState, GoalStatus, StepReport
+from toyblocks_ros.graph.messages import StepReport
 from toyblocks_ros.graph.node import Mail
 from toyblocks_ros.graph.ticking import Task, resume
 from toyblocks_ros.motion.eyes import Eyes
@@ -22,6 +22,7 @@ from toyblocks_ros.policies.levels import (
     Scripted,
     Step,
     StepFailed,
+    report,
 )
 from toyblocks_ros.policies.models import Models
 from toyblocks_ros.robot.envelope import Envelope
@@ -56,7 +57,7 @@ class PolicyServer:
         for goal in inbox.get(topics.GOAL):
             self.close("a new goal")
             self._cell.lease, self._cell.speed = goal.id, goal.speed
-            self._report("accepted" if goal.word else "cancelled")
+            report(self._cell, "accepted" if goal.word else "cancelled")
             self._task = (
                 self._pursue(goal.word, [Step(*each) for each in goal.script])
                 if goal.word
@@ -80,22 +81,19 @@ class PolicyServer:
             with context.ending:
                 await self._spell(context)
         except Impossible as reason:
-            self._report("impossible", str(reason))
+            report(self._cell, "impossible", str(reason))
         except GaveUp as reason:
-            self._report("gave_up", str(reason))
+            report(self._cell, "gave_up", str(reason))
         except Misbehaved as error:
-            self._report("policy_error", str(error), error.cause)
+            report(self._cell, "policy_error", str(error), error.cause)
         except RigFault as error:
             if error.fault.cause != "policy_link":
                 raise
-            self._report("link_lost", str(error))
-        except (
-            Exception,
-            SystemExit,
-        ) as error:  # A fault in a policy fails its trial, not the run.
-            self._report("policy_error", describe(error))
+            report(self._cell, "link_lost", str(error))
+        except (Exception, SystemExit) as error:  # A policy's fault fails its trial, not the run.
+            report(self._cell, "policy_error", describe(error))
         else:
-            self._report("done")
+            report(self._cell, "done")
 
     async def _spell(self, context: Context) -> None:
         cell = self._cell
@@ -113,8 +111,3 @@ class PolicyServer:
                 problem = None
             except StepFailed as failure:
                 problem = str(failure)
-
-    def _report(self, state: GoalState, detail: str = "", cause: str | None = None) -> None:
-        cell = self._cell
-        status = GoalStatus(id=cell.lease, stamp=cell.now, state=state, detail=detail, cause=cause)
-        cell.outbox.put(topics.GOAL_STATUS, status)

@@ -65,14 +65,13 @@ class _Visit:
     def __init__(self) -> None:
         self._turn: Future[Turn] = Future()
         self._answers = SimpleQueue[Answer | None]()
-        self._begun, self.over = False, False
+        self.over = False
         self.ready = threading.Event()
 
     def ask(self, answer: Answer, tools: list[Tool]) -> Future[Turn]:
-        if self._begun:
+        if self.ready.is_set():  # The first answers no call.
             self._turn = Future()
             self._answers.put(answer)
-        self._begun = True
         self.ready.set()
         return self._turn
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.graph import topics
-from toyblocks_ros.graph.messages import GoalState, GoalStatus, Jpeg, ToolAnswer, ToolCall
+from toyblocks_ros.graph.messages import Jpeg, ToolAnswer, ToolCall
 from toyblocks_ros.graph.ticking import next_tick
 from toyblocks_ros.perception.raycast import Box, first_hit
 from toyblocks_ros.policies.agent import picture, tools
 from toyblocks_ros.policies.agent.mind import Answer, Call, Turn
 from toyblocks_ros.policies.agent.settings import LEARNED, Descriptions
 from toyblocks_ros.policies.agent.tools import Refused
-from toyblocks_ros.policies.levels import Context, Impossible, Misbehaved, Step
+from toyblocks_ros.policies.levels import Context, Impossible, Misbehaved, Step, report
 from toyblocks_ros.policies.view import PolicyView
 from toyblocks_ros.policies.wire.endpoint import quoted
 from toyblocks_ros.robot import fr3
@@ -42,12 +42,12 @@ class Agent:
         self._task = tools.task(context.word, context.blocks)
         self._calls = self._tokens = self._malformed = 0
         # An MCP client comes when it likes, and has then seen nothing yet.
-        self._looked = settings.api != "mcp"
+        self._looked = not settings.over_mcp
         self._began = time.monotonic() if self._looked else None
 
     async def decide(self, problem: str | None) -> Step:
         text = f"The skill could not be carried out: {problem}." if problem else ""
-        answer = Answer(text if self._calls else self._task, await self._look(), bool(problem))
+        answer = Answer(text if self._calls else self._task, await self._picture(), bool(problem))
         while True:
             try:
                 tool, arguments, thought = self._read(await self._ask(answer))
@@ -74,7 +74,7 @@ class Agent:
         self._spend("calls", self._calls)
         self._spend("tokens", self._tokens)
         future = self._episode.ask(answer, tools.tools(settings, self._texts))
-        self._tell("waiting")
+        report(cell, "waiting")
         asked = cell.now
         while not future.done():
             if self._began is None and not cell.lockstep and cell.now - asked > _UNCLAIMED:
@@ -82,17 +82,13 @@ class Agent:
             self._spend("seconds", 0 if self._began is None else time.monotonic() - self._began)
             await next_tick()
             wait([future], _A_TICK * cell.lockstep)
-        self._tell("accepted")
+        report(cell, "accepted")
         self._began = self._began or time.monotonic()
         return future.result()
 
     def _spend(self, budget: str, used: float) -> None:
         if used >= (most := getattr(self._settings, budget)):
             raise Misbehaved(f"out_of_{budget}", f"the agent has used up its {most:g} {budget}")
-
-    def _tell(self, state: GoalState) -> None:
-        cell = self._cell
-        cell.outbox.put(topics.GOAL_STATUS, GoalStatus(id=cell.lease, stamp=cell.now, state=state))
 
     def _read(self, turn: Turn) -> tuple[str, dict[str, Any], str]:
         """The one call of a turn, which is logged whether or not it is well formed."""
@@ -117,7 +113,7 @@ class Agent:
             arguments.pop("thought", None)
             record, self._malformed = record.model_copy(update={"arguments": arguments}), 0
         except Refused as refusal:
-            self._malformed += self._settings.api != "mcp"
+            self._malformed += not self._settings.over_mcp
             if self._malformed > self._settings.retries:
                 raise Misbehaved(
                     "malformed_call", f"{self._malformed} in a row. {quoted(refusal)}"
@@ -131,16 +127,11 @@ class Agent:
         if tool == tools.REWRITE:
             return self._rewrite(**arguments)
         if tool == "get_zoomed_image":
-            await self._look()
-            point = np.array([*arguments["pixel"].values()])
-            return Answer(
-                image=picture.jpeg(
-                    picture.zoomed(self._context.eyes.colour, point, arguments["zoom"])
-                )
-            )
+            part = picture.zoomed(await self._look(), _point(arguments), arguments["zoom"])
+            return Answer(image=picture.jpeg(part))
         if tool in tools.LOOKS:
             self._looked = True
-            return Answer(self._task * (tool == "get_task"), await self._look())
+            return Answer(self._task * (tool == "get_task"), await self._picture())
         if not self._looked:
             raise Refused("This is a new task, which you have not seen. Call get_task first.")
         if tool == "finish" and arguments["result"] == "impossible":
@@ -151,7 +142,7 @@ class Agent:
             u, v = self._area.front.project(await self._target(tool, arguments)).round(1).tolist()
             return Step(instruction, (u, v), thought)
         await self._move(tool)
-        return Answer(image=await self._look())
+        return Answer(image=await self._picture())
 
     async def _move(self, tool: str) -> None:
         cell, mover = self._cell, self._context.mover
@@ -168,11 +159,10 @@ class Agent:
             fix = "Put its block down first." if holding else "Pick a block first."
             raise Refused(f"The gripper is {'full' if holding else 'empty'}. {fix}")
         cubes = await self._cubes()
-        pixel = self._view.to_image(np.array([*arguments.get("pixel", {"u": 0, "v": 0}).values()]))
         if tool == "place_on_table":
-            return self._spot(pixel, cubes)
+            return self._spot(self._view.to_image(_point(arguments)), cubes)
         if "block" not in arguments:
-            cube = self._block_at(pixel, cubes)
+            cube = self._block_at(self._view.to_image(_point(arguments)), cubes)
         elif marked := self._marks.shown.get(arguments["block"]):
             cube = nearest(cubes, marked.position, area.edge / 2)
         else:
@@ -205,18 +195,21 @@ class Agent:
             raise Refused("A block is in the way there. Choose a spot further from any block.")
         return spot
 
-    async def _cubes(self, fresh: bool = False) -> list[Cube]:
-        """Those of the scene, but for the one in the fingers. While the agent thinks, a person may
-        move one, so only on the twin does the last look still hold."""
-        cell, eyes = self._cell, self._context.eyes
-        cubes = await (eyes.current() if cell.lockstep and not fresh else eyes.look())
-        pinch = cell.kinematics.along(cell.measured, fr3.PINCH)
-        held = nearest(cubes, pinch, self._area.edge) if cell.holding else None
-        return [cube for cube in cubes if cube is not held and not self._area.parked(cube.position)]
+    async def _cubes(self) -> list[Cube]:
+        """While the agent thinks, a person may move one. Only on the twin does a look last."""
+        eyes = self._context.eyes
+        return self._context.in_scene(
+            await (eyes.current() if self._cell.lockstep else eyes.look())
+        )
 
-    async def _look(self) -> bytes:
-        self._marks.update(await self._cubes(fresh=True))
-        frame = picture.whole(self._context.eyes.colour)
+    async def _look(self) -> Array:
+        """A new front image, at the camera's own size."""
+        eyes = self._context.eyes
+        self._marks.update(self._context.in_scene(await eyes.look()))
+        return eyes.colour
+
+    async def _picture(self) -> bytes:
+        frame = picture.whole(await self._look())
         return picture.jpeg(frame if self._settings.marks == "none" else self._marks.draw(frame))
 
     def _rewrite(self, tool: str, description: str) -> Answer:
@@ -227,3 +220,7 @@ class Agent:
         if folder := self._context.models.folder:
             Descriptions(version=1, tools=self._texts).save(folder / LEARNED)
         return Answer("The description is replaced.")
+
+
+def _point(arguments: dict[str, Any]) -> Array:
+    return np.array([arguments["pixel"]["u"], arguments["pixel"]["v"]])

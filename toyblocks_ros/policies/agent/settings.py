@@ -65,9 +65,13 @@ class AgentSettings(files.Entry):
         return url
 
     @property
+    def over_mcp(self) -> bool:
+        return self.api == "mcp"
+
+    @property
     def alone(self) -> bool:
         """Whether its trials have to follow one another in one process."""
-        return self.api == "mcp" or self.practice
+        return self.over_mcp or self.practice
 
     def beside(self, folder: Path) -> Self:
         """With the descriptions that a card in that folder means."""
@@ -84,7 +88,7 @@ class AgentSettings(files.Entry):
 
     def completed(self) -> Self:
         """With what the card leaves to the environment, so that the run records it."""
-        if self.api == "mcp":
+        if self.over_mcp:
             return self
         if not (model := self.model or os.environ.get("TOYBLOCKS_AGENT_MODEL", "").strip()):
             raise InputError(

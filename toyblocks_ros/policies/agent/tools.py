@@ -73,7 +73,7 @@ def _models(marked: bool, thoughts: bool) -> dict[str, type[BaseModel]]:
 
 
 def _offered(settings: AgentSettings) -> dict[str, type[BaseModel]]:
-    unused = {"get_task": settings.api != "mcp", REWRITE: not settings.practice}
+    unused = {"get_task": not settings.over_mcp, REWRITE: not settings.practice}
     models = _models(settings.marks != "none", settings.thoughts)
     return {name: model for name, model in models.items() if not unused.get(name)}
 
@@ -82,6 +82,7 @@ def tools(settings: AgentSettings, texts: dict[str, str]) -> list[Tool]:
     return [Tool(name, texts[name], _schema(model)) for name, model in _offered(settings).items()]
 
 
+@cache
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
     """With no reference in it, which many servers do not follow."""
     schema = model.model_json_schema()
@@ -108,7 +109,7 @@ def briefing(settings: AgentSettings) -> str:
     lines = [
         "You work a robot arm that builds towers of blocks, through tools. Call one at a time.",
         "A tool does not tell you whether it worked. Check that in the image that it returns.",
-        "Write nothing but the calls." * (not settings.thoughts and settings.api != "mcp"),
+        "Write nothing but the calls." * (not settings.thoughts and not settings.over_mcp),
         "Each block has its number drawn to its right, on a line." * (settings.marks != "none"),
         "Its name follows, if the camera could read it." * (settings.marks == "labels"),
         "This is practice, and nothing is scored. Try the tools out, and rewrite their "
