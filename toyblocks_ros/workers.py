@@ -124,16 +124,17 @@ def _connect(address: str) -> Any:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Pool]:
-    counts = [1]
+    count = 1
 
     def size() -> int:
+        nonlocal count
         try:
-            counts.append(len(client.nthreads()))
+            before, count = count, len(client.nthreads())
         except Exception:
             raise CancelledError from None
-        if counts.pop(0) and not counts[0]:
+        if before and not count:
             print(f"Waiting for a worker of {address}", file=sys.stderr)
-        return max(counts[0], 1)
+        return max(count, 1)
 
     with _connect(address) as client:
         try:

@@ -5,15 +5,13 @@ from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import ToyblocksError
-from toyblocks_ros.policies.view import PolicyView, training_mount
+from toyblocks_ros.policies.view import TRAINING_RANGES, PolicyView, training_mount
 from toyblocks_ros.robot.rig import CameraName
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics
 from toyblocks_ros.world.scenes import Scene
 from toyblocks_ros.world.table import CORNERS, WorkArea
 
-# How far training moved each camera along an axis, and turned it about one.
-_RANGE = {"front": (0.03, np.radians([5, 5, 2])), "wrist": (0.005, np.radians([1, 1, 1]))}
 # Along each axis of the camera's parent frame: the negative way, and the positive.
 _MOVES = {
     "front": (
@@ -33,13 +31,13 @@ _TURNS = (("down", "up"), ("left", "right"), ("anticlockwise", "clockwise"))
 def check_camera(camera: CameraName, lens: Intrinsics, calibration: Calibration) -> str:
     """A wrong direction only costs coverage. A wrong place is a fault."""
     ours, trained = calibration.mount(camera).pose, training_mount(camera).pose
-    reach, angles = _RANGE[camera]
+    reach, angles, _ = TRAINING_RANGES[camera]
     covered = (
         f"it covers {PolicyView(camera, lens, calibration, 'training').coverage:.0%} of that view"
     )
-    turn = Rotation.from_matrix(ours[:3, :3].T @ trained[:3, :3]).as_rotvec()
+    turn = Rotation.from_matrix(ours[:3, :3].T @ trained[:3, :3]).as_rotvec(degrees=True)
     turns = [
-        f"{np.degrees(abs(angle)):.0f} degrees {ways[int(angle > 0)]}"
+        f"{abs(angle):.0f} degrees {ways[int(angle > 0)]}"
         for angle, most, ways in zip(turn, angles, _TURNS, strict=True)
         if abs(angle) > most
     ]

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.calibration.format import Calibration, Mount
+from toyblocks_ros.policies.view import TRAINING_RANGES
 from toyblocks_ros.robot.rig import CAMERAS, Rig
 from toyblocks_ros.world.blocks import BlockSet
 
-# Either way: metres along each axis; degrees of pitch, yaw and roll; degrees of field of view.
-_CAMERAS = {"front": (0.03, (5, 5, 2), 3), "wrist": (0.005, (1, 1, 1), 0.5)}
 _EDGES = (0.03, 0.05)
 
 
@@ -20,7 +19,7 @@ def varied(
     """Another rig, rightly calibrated, and other blocks, by a `share` of upstream's ranges."""
     mounts, wider = dict[str, Mount](), {}
     for camera in CAMERAS:
-        shift, turn, view = _CAMERAS[camera]
+        shift, turn, view = TRAINING_RANGES[camera]
         pose, draws = calibration.mount(camera).pose, share * rng.uniform(-1, 1, 7)
         pose[:3, 3] += shift * draws[:3]
         pose[:3, :3] @= Rotation.from_rotvec(turn * draws[3:6], degrees=True).as_matrix()

@@ -1,5 +1,7 @@
 """Showing a policy the view that it was trained on, and finding its points in the real image."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,18 @@ from toyblocks_ros.world.optics import Intrinsics
 # Along the z of each camera's parent: the middle of a block on upstream's table, and a block's top
 # as the gripper hovers over it.
 PLANES = {"front": 0.03, "wrist": 0.22}
+
+
+class Range(NamedTuple):
+    """How far upstream's training varies a camera either way: metres along each axis; degrees of
+    pitch, yaw and roll; and degrees of field of view."""
+
+    shift: float
+    turn_deg: tuple[float, float, float]
+    wider_deg: float
+
+
+TRAINING_RANGES = {"front": Range(0.03, (5, 5, 2), 3), "wrist": Range(0.005, (1, 1, 1), 0.5)}
 
 
 def training_mount(camera: CameraName) -> Mount:
