@@ -40,9 +40,9 @@ class PublishedCourse:
             if not shown.valid[rows.clip(max=last)].all():
                 continue
             targets, now = shown.commanded[rows.clip(max=last)], shown.measured[row]
-            arm = 2 * (targets[:, :7] - bands.actions_min) / bands.actions_denominator - 1
+            arm = bands.normalised_actions(targets[:, :7])
             modes = np.where(rows > last, FINISHED, shown.mode(rows))
-            joints = 2 * (now[:7] - bands.state_min) / bands.state_denominator - 1
+            joints = bands.normalised_state(now[:7])
             values = {
                 "chunk": np.column_stack([arm, targets[:, 7] < fr3.SHUT, modes]),
                 "state": [*joints, max(fr3.finger_angle(now[7]), 0), shown.mode(row)],
@@ -80,6 +80,6 @@ class PublishedCourse:
 
     def save(self, network: Network, folder: Path, weights: Path) -> None:
         for name in ("config.yaml", "stats.json"):
-            if (source := self._checkpoint.settings.with_name(name)).exists():
+            if (source := self._checkpoint.folder.config_file.with_name(name)).exists():
                 files.put(folder / name, source.read_bytes())
         files.put(weights, save(self._checkpoint.tensors_of(network)))

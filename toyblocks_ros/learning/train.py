@@ -21,7 +21,7 @@ from toyblocks_ros.learning.objective import differences
 from toyblocks_ros.learning.optimisers import optimisers
 from toyblocks_ros.learning.recipe import FILE, Recipe
 from toyblocks_ros.learning.samples import Course, Examples, Fields, Samples, joined
-from toyblocks_ros.policies.maniflow.folder import is_mini
+from toyblocks_ros.policies.maniflow.folder import find
 from toyblocks_ros.policies.maniflow.mini import network as mini
 from toyblocks_ros.policies.maniflow.network import Network
 from toyblocks_ros.policies.weights import Device, placement
@@ -60,7 +60,8 @@ def course_for(recipe: Recipe) -> Course:
     if recipe.start is None:
         config = mini.MiniConfig(actions=recipe.actions or "point")
         return MiniCourse(mini.Mini(config), recipe.mirror)
-    network = mini.load(recipe.start)[0] if is_mini(recipe.start) else None
+    start = find(recipe.start)
+    network = mini.load(start) if start.is_mini else None
     if recipe.actions not in (None, own := network.config.actions if network else "absolute"):
         raise InputError(f"--start has `{own}` actions, and keeps them. Leave out --actions.")
     if network:
@@ -70,7 +71,7 @@ def course_for(recipe: Recipe) -> Course:
     from toyblocks_ros.learning.published_course import PublishedCourse
     from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 
-    return PublishedCourse(Checkpoint(recipe.start))
+    return PublishedCourse(Checkpoint(start))
 
 
 def begin(folder: Path, recipe: Recipe) -> None:

@@ -8,7 +8,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import BUILT_IN, Card
 from toyblocks_ros.policies.models import Models
-from toyblocks_ros.policies.settings import MINI, ActionSettings, Model, MolmoSettings, check_url
+from toyblocks_ros.policies.settings import ActionSettings, Model, MolmoSettings, check_url
 from toyblocks_ros.policies.weights import PICKLES
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.shipped import locate, shipped_names
@@ -30,7 +30,7 @@ def read_card(typed: str) -> Card:
         return _offered(typed)
     path = Path(typed).expanduser()
     if typed.lower() not in shipped_names("policy") and path.exists() and _is_checkpoint(path):
-        return _trained(path.parent if path.suffix == ".yaml" else path)
+        return _trained((path.parent if path.suffix == ".yaml" else path).resolve())
     try:
         path = locate("policy", typed)
     except InputError as error:
@@ -106,19 +106,18 @@ def _is_checkpoint(path: Path) -> bool:
 
 
 def _trained(path: Path) -> Card:
-    """The planner, with ManiFlow run as upstream evaluates it."""
-    from toyblocks_ros.policies.maniflow.folder import is_mini
+    """The planner, with ManiFlow run as the shipped small one is, or else as upstream's is."""
+    from toyblocks_ros.policies.maniflow.folder import find
 
-    if is_mini(path.resolve()):
-        own = MINI.model_copy(update={"weights": str(path.resolve())})
-        return Card(
-            version=1, high_level="planner", low_level="maniflow", view="aligned", actions=own
-        )
+    if (folder := find(path)).is_mini:
+        card = read_card("maniflow-mini")
+        own = card.actions and card.actions.model_copy(update={"weights": str(path)})
+        return card.model_copy(update={"actions": own, "trained_on": None, "table_height": None})
     from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 
-    config = Checkpoint(path.resolve()).config
+    config = Checkpoint(folder).config
     actions = ActionSettings(
-        weights=str(path.resolve()),
+        weights=str(path),
         schedule="blocking",
         steps=config.n_action_steps,
         crop=config.random_crop_ratio or 1,

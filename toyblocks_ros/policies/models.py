@@ -67,15 +67,15 @@ class Models(ExitStack):
 
     def _actions(self, settings: ActionSettings) -> Endpoint:
         if settings.url is None:
-            from toyblocks_ros.policies.maniflow.folder import is_mini
+            from toyblocks_ros.policies.maniflow.folder import find
 
-            if is_mini(settings.weights or ""):
+            if (folder := find(settings.weights or "")).is_mini:
                 from toyblocks_ros.policies.maniflow.mini.endpoint import LocalMini
 
-                return LocalMini(settings)
+                return LocalMini(folder)
             from toyblocks_ros.policies.maniflow.endpoint import LocalManiFlow
 
-            return LocalManiFlow(settings, self._load)
+            return LocalManiFlow(folder, settings, self._load)
         if settings.url.startswith("http"):
             from toyblocks_ros.policies.wire.http import JsonNumpy
 

@@ -126,6 +126,7 @@ TOYBLOCKS_KEYS = Keys(
     state="agent_pos",
     heatmap="target_heatmap",
 )
+SEED_KEY = "__episode_seed__"  # Upstream's, for the seed of the sampler.
 
 
 class ActionSettings(Model):
@@ -168,15 +169,3 @@ class ActionSettings(Model):
         if self.kind == "absolute" and (self.scale != 1 or self.limit):
             raise ValueError("absolute actions are radians. Remove `scale` and `limit`.")
         return self
-
-
-# How every policy that `toyblocks train` makes from scratch is run.
-MINI = ActionSettings(
-    schedule="blocking",
-    steps=400,
-    may_be_shorter=True,
-    latency=0.04,
-    gripper=GripperValues(open=1, closed=-1, state="angle", gradual=True),
-    images="whole",
-    keys=TOYBLOCKS_KEYS.model_copy(update={"heatmap": None, "point": "point"}),
-)

@@ -13,7 +13,7 @@ from toyblocks_ros.policies.chunks.conventions import FINISHED, PLAY, BadActions
 from toyblocks_ros.policies.chunks.ledger import Ledger
 from toyblocks_ros.policies.chunks.timeline import Timeline
 from toyblocks_ros.policies.levels import Context, Misbehaved, Step, StepFailed
-from toyblocks_ros.policies.settings import TOYBLOCKS_KEYS
+from toyblocks_ros.policies.settings import SEED_KEY, TOYBLOCKS_KEYS
 from toyblocks_ros.policies.thinking import Thought, whole_ticks
 from toyblocks_ros.policies.view import PolicyView
 from toyblocks_ros.policies.wire.endpoint import Message
@@ -154,7 +154,7 @@ class Chunks:
         seen = Observation(*frames, wrist.joints, mode, step.instruction, point, context.word)
         request = conventions.request_for(seen, settings, self._model.metadata)
         if first and settings.keys.prompt == TOYBLOCKS_KEYS.prompt:
-            request["__episode_seed__"] = context.seed
+            request[SEED_KEY] = context.seed
         return self._model.infer(request, settings.deadline)
 
     def _targets(self, reply: Message, joints: Array) -> Array:

@@ -1,6 +1,5 @@
 """A training folder in upstream's layout: its files, and its tensors by their published names."""
 
-import hashlib
 import re
 from collections import defaultdict
 from math import prod
@@ -13,7 +12,7 @@ from transformers import CLIPVisionConfig, T5Config
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import weights
 from toyblocks_ros.policies.maniflow.config import read_config
-from toyblocks_ros.policies.maniflow.folder import find
+from toyblocks_ros.policies.maniflow.folder import Folder, find
 from toyblocks_ros.policies.maniflow.published import Published
 from toyblocks_ros.policies.pictures import SIDE
 
@@ -41,21 +40,15 @@ _SHOWN = 12
 class Checkpoint:
     """Making one checks the settings and every tensor's shape, but reads no weights."""
 
-    def __init__(self, source: str | Path) -> None:
-        self.path, self.settings = find(source)
-        self.config, self.bands = read_config(self.settings)
+    def __init__(self, source: Folder | str | Path) -> None:
+        self.folder = source if isinstance(source, Folder) else find(source)
+        self.path = self.folder.weights_file
+        self.config, self.bands = read_config(self.folder)
         stored = weights.shapes_in(self.path)
         self._prefix = "policy." * any(name.startswith("policy.") for name in stored)
         self._shapes = {name.removeprefix(self._prefix): shape for name, shape in stored.items()}
         self._encoders = self._vision(), self._language()
         self._check(self._empty())
-
-    def digests(self) -> dict[str, str]:
-        settings = self.config.model_dump_json() + self.bands.model_dump_json()
-        return {
-            "maniflow": weights.digest([self.path]),
-            "maniflow_settings": hashlib.sha256(settings.encode()).hexdigest(),
-        }
 
     def network(self) -> Published:
         """In float32, on the CPU."""

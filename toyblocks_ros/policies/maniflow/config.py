@@ -14,7 +14,9 @@ from pydantic import (
     model_validator,
 )
 
+from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.policies.maniflow.folder import Folder
 from toyblocks_ros.policies.pictures import SIDE, SIGMA
 from toyblocks_ros.policies.weights import read_settings
 
@@ -56,6 +58,16 @@ class Bands(_Part):
     state_denominator: Seven
     actions_min: Seven
     actions_denominator: Seven
+
+    def normalised_state(self, joints: Array) -> Array:
+        return 2 * (joints - self.state_min) / self.state_denominator - 1
+
+    def normalised_actions(self, targets: Array) -> Array:
+        return 2 * (targets - self.actions_min) / self.actions_denominator - 1
+
+    def targets(self, actions: Array) -> Array:
+        """The inverse of `normalised_actions`, held within the band."""
+        return ((actions + 1) / 2).clip(0, 1) * self.actions_denominator + self.actions_min
 
 
 class _Column(_Part):
@@ -155,9 +167,9 @@ class _Config(_Part):
 PartT = TypeVar("PartT", bound=_Part)
 
 
-def _read(path: Path, model: type[PartT]) -> PartT:
+def _checked(data: Any, path: Path, model: type[PartT]) -> PartT:
     try:
-        return model.model_validate(read_settings(path))
+        return model.model_validate(data)
     except ValidationError as error:
         lines = []
         for each in error.errors():
@@ -170,12 +182,13 @@ def _read(path: Path, model: type[PartT]) -> PartT:
         raise InputError("\n".join(lines)) from None
 
 
-def read_config(path: Path) -> tuple[Framework, Bands]:
+def read_config(folder: Folder) -> tuple[Framework, Bands]:
     """The bands are the configuration's own if it has them, and otherwise those of `stats.json`."""
-    framework = _read(path, _Config).framework
+    framework = _checked(folder.config, folder.config_file, _Config).framework
     if framework.train_data_stats:
         return framework, framework.train_data_stats
-    statistics = _read(path.with_name("stats.json"), _Statistics)
+    path = folder.config_file.with_name("stats.json")
+    statistics = _checked(read_settings(path), path, _Statistics)
     return framework, Bands(
         state_min=statistics.state.q01,
         state_denominator=statistics.state.span,

@@ -1,8 +1,5 @@
 """ManiFlow on this machine, answering the requests of upstream's server."""
 
-from copy import copy
-from typing import Self
-
 import numpy as np
 
 from toyblocks_ros.arrays import Array
@@ -10,6 +7,8 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 from toyblocks_ros.policies.maniflow.config import WIDTH
+from toyblocks_ros.policies.maniflow.folder import Folder
+from toyblocks_ros.policies.maniflow.local import Local, require_keys
 from toyblocks_ros.policies.maniflow.policy import ManiFlow
 from toyblocks_ros.policies.settings import TOYBLOCKS_KEYS as KEYS
 from toyblocks_ros.policies.settings import ActionSettings
@@ -19,52 +18,31 @@ from toyblocks_ros.policies.wire.endpoint import Message
 _PLANES = (3, pictures.SIDE, pictures.SIDE)
 
 
-class LocalManiFlow:
-    def __init__(self, settings: ActionSettings, load: bool) -> None:
-        self._checkpoint = Checkpoint(settings.weights or "")
-        self._placement = placement(settings.device, settings.precision)
-        self._noise_source = np.random.default_rng()
-        self.metadata = self._describe()
+class LocalManiFlow(Local):
+    def __init__(self, folder: Folder, settings: ActionSettings, load: bool) -> None:
+        checkpoint = Checkpoint(folder)
+        config, placed = checkpoint.config, placement(settings.device, settings.precision)
+        super().__init__(
+            policy_class="ManiFlow",
+            supports_batched_obs=True,
+            has_action_stats=True,
+            obs_keys=[KEYS.state, KEYS.front, KEYS.wrist],
+            use_target_front_crop=-1,
+            horizon=config.horizon,
+            target_sigma=config.target_sigma,
+            placement=placed,
+            weights_digest=folder.digests(config, checkpoint.bands),
+        )
         if load:
-            self._policy = ManiFlow(self._checkpoint, *self._placement)
+            self._policy = ManiFlow(checkpoint, *placed)
             if self._policy.device == "cuda":
                 self._policy.warm_up()
-
-    def _describe(self) -> Message:
-        config, conventions = self._checkpoint.config, ActionSettings()
-        return {
-            "policy_class": "ManiFlow",
-            "supports_batched_obs": True,
-            "has_action_stats": True,
-            "action_mode": conventions.kind,
-            "obs_keys": [KEYS.state, KEYS.front, KEYS.wrist],
-            "language_mode": config.language_mode,
-            "state_dim": WIDTH,
-            "use_target_front_crop": -1,
-            "action_dim8": "play_mode",
-            "action_rate": conventions.rate,
-            "gripper_open": conventions.gripper.open,
-            "gripper_closed": conventions.gripper.closed,
-            "horizon": config.horizon,
-            "target_sigma": config.target_sigma,
-            "placement": self._placement,
-            "weights_digest": self._checkpoint.digests(),
-        }
-
-    def session(self) -> Self:
-        """The same model for another client, whose seeds are its own."""
-        other = copy(self)
-        other._noise_source = np.random.default_rng()
-        return other
 
     def infer(self, request: Message, deadline: float) -> Message:
         """`actions` is (steps, batch, 9). A request may ask for `steps`, and give a `point`."""
         policy = self._policy
-        if missing := [key for key in KEYS.names if key not in request and key != KEYS.heatmap]:
-            raise InputError(f"the request lacks {', '.join(missing)}.")
-        if (seed := request.get("__episode_seed__")) is not None:
-            self._noise_source = np.random.default_rng(int(seed))
-        policy.noise_source = self._noise_source
+        require_keys(request, [key for key in KEYS.names if key != KEYS.heatmap])
+        policy.noise_source = self._noise_for(request)
         if (steps := int(request.get("steps", policy.config.n_action_steps))) < 1:
             raise InputError("steps has to be 1 or more.")
         states = np.asarray(request[KEYS.state or ""], np.float32)
@@ -91,7 +69,7 @@ class LocalManiFlow:
         points = np.reshape([np.nan] * 2 if request["point"] is None else request["point"], (-1, 2))
         if (np.abs(points / pictures.FRAME - 0.5) > 0.6).any():
             raise InputError("point lies outside the frame. Give it in pixels of 640x360.")
-        sigma = self._checkpoint.config.target_sigma
+        sigma = self._policy.config.target_sigma
         return np.stack([pictures.heatmap(point, sigma) for point in points])
 
 

@@ -1,25 +1,43 @@
 """A training folder: which weights it stands for, and which of the two networks they are of."""
 
+import hashlib
 import re
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from toyblocks_ros.policies import weights
 
 _SUBFOLDERS = ("checkpoints", "final_model")
 
 
-def find(source: str | Path) -> tuple[Path, Path]:
-    """The weights, and their `config.yaml`."""
+class Folder(NamedTuple):
+    """`config` is what the `config.yaml` at `config_file` holds."""
+
+    weights_file: Path
+    config_file: Path
+    config: Any
+
+    @property
+    def is_mini(self) -> bool:
+        return isinstance(self.config, dict) and "mini" in self.config
+
+    def digests(self, *settings: BaseModel) -> dict[str, str]:
+        """Of the weights, and of the settings that they are run with."""
+        text = "".join(each.model_dump_json() for each in settings)
+        return {
+            "maniflow": weights.digest([self.weights_file]),
+            "maniflow_settings": hashlib.sha256(text.encode()).hexdigest(),
+        }
+
+
+def find(source: str | Path) -> Folder:
     path = _newest(weights.fetch(source))
-    folder = path.parent
-    if folder.name in _SUBFOLDERS and not (folder / "config.yaml").exists():
-        folder = folder.parent
-    return path, folder / "config.yaml"
-
-
-def is_mini(source: str | Path) -> bool:
-    settings = weights.read_settings(find(source)[1])
-    return isinstance(settings, dict) and "mini" in settings
+    config = path.with_name("config.yaml")
+    if path.parent.name in _SUBFOLDERS and not config.exists():
+        config = path.parent.with_name("config.yaml")
+    return Folder(path, config, weights.read_settings(config))
 
 
 def _newest(path: Path) -> Path:

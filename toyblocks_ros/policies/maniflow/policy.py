@@ -95,7 +95,7 @@ class ManiFlow:
         if state.shape != (WIDTH,) or not np.isfinite(state).all() or noise.shape != shape:
             raise InputError(f"the state has to be {WIDTH} finite values, and the noise {shape}.")
         require_known(instruction)
-        state[:7] = 2 * (state[:7] - self._bands.state_min) / self._bands.state_denominator - 1
+        state[:7] = self._bands.normalised_state(state[:7])
         reduced = self.precision == "bfloat16"
         with (
             torch.inference_mode(),
@@ -116,8 +116,7 @@ class ManiFlow:
 
     def actions(self, trajectory: Array) -> Array:
         """A normalised trajectory as upstream's server gives it."""
-        share = ((trajectory[:, :7] + 1) / 2).clip(0, 1)
-        joints = share * self._bands.actions_denominator + self._bands.actions_min
+        joints = self._bands.targets(trajectory[:, :7])
         gripper = np.where(trajectory[:, 7] > 0.5, -1, 1)
         mode = trajectory[:, 8].clip(-1, 1).round()
         return np.column_stack([joints, gripper, mode]).astype(np.float32)

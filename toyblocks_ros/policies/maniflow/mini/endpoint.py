@@ -1,9 +1,5 @@
 """The small ManiFlow on this machine. From whole frames and a point to joint targets."""
 
-import hashlib
-from copy import copy
-from typing import Self
-
 import numpy as np
 import torch
 
@@ -11,59 +7,40 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import nominal
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.motion.poses import pose_at
-from toyblocks_ros.policies import weights
 from toyblocks_ros.policies.maniflow.config import PHRASES, WIDTH, require_known
+from toyblocks_ros.policies.maniflow.folder import Folder
+from toyblocks_ros.policies.maniflow.local import Local, require_keys
 from toyblocks_ros.policies.maniflow.mini import legs, network, overhead
 from toyblocks_ros.policies.pictures import FRAME
-from toyblocks_ros.policies.settings import MINI, ActionSettings
+from toyblocks_ros.policies.settings import TOYBLOCKS_KEYS
 from toyblocks_ros.policies.wire.endpoint import Message
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.kinematics import Kinematics
 from toyblocks_ros.robot.rig import CAMERAS, upstream_intrinsics
 from toyblocks_ros.world.optics import View
 
-_KEYS = MINI.keys
+_KEYS = TOYBLOCKS_KEYS.model_copy(update={"heatmap": None, "point": "point"})
 _HORIZON = 40  # The image's row above which a point's ray meets the table metres away, or never.
 
 
-class LocalMini:
+class LocalMini(Local):
     """It takes milliseconds on one core, and so never uses a GPU."""
 
-    def __init__(self, settings: ActionSettings) -> None:
-        self._network, path = network.load(settings.weights or "")
-        self._kinematics, self._noise_source = Kinematics(), np.random.default_rng()
-        config = self._network.config.model_dump_json().encode()
-        self.metadata: Message = {
-            "policy_class": "ManiFlow-mini",
-            "action_mode": MINI.kind,
-            "obs_keys": _KEYS.names,
-            "images": MINI.images,
-            "language_mode": "action_only",
-            "state_dim": WIDTH,
-            "action_dim8": "play_mode",
-            "action_rate": MINI.rate,
-            "gripper_open": MINI.gripper.open,
-            "gripper_closed": MINI.gripper.closed,
-            "gripper_gradual": True,
-            "may_be_shorter": True,
-            "placement": ("cpu", "float32"),
-            "weights_digest": {
-                "maniflow": weights.digest([path]),
-                "maniflow_settings": hashlib.sha256(config).hexdigest(),
-            },
-        }
-
-    def session(self) -> Self:
-        """The same model for another client, whose seeds are its own."""
-        other = copy(self)
-        other._noise_source = np.random.default_rng()
-        return other
+    def __init__(self, folder: Folder) -> None:
+        self._network, self._kinematics = network.load(folder), Kinematics()
+        super().__init__(
+            policy_class="ManiFlow-mini",
+            obs_keys=_KEYS.names,
+            images="whole",
+            gripper_gradual=True,
+            may_be_shorter=True,
+            placement=("cpu", "float32"),
+            weights_digest=folder.digests(self._network.config),
+        )
 
     def infer(self, request: Message, deadline: float) -> Message:
         """`actions` is (steps, 1, 9), with as many steps as the leg takes."""
         frames, state, instruction, point = _read(request)
-        if (seed := request.get("__episode_seed__")) is not None:
-            self._noise_source = np.random.default_rng(int(seed))
         hand, actions = self._kinematics.forward(state), self._network.config.actions
         views = [
             View(upstream_intrinsics(camera, FRAME[0]), nominal().pose(camera, hand))
@@ -72,7 +49,7 @@ class LocalMini:
         pose, width = pose_at(self._kinematics, state), fr3.finger_width(state[7])
         stance = overhead.Stance.of(pose, width, state[8], point, views)
         images = torch.from_numpy(overhead.crops(frames, views, stance.spot[0])[None]) / 255
-        noise = self._noise_source.standard_normal((1, legs.ROWS, legs.COLUMNS), np.float32)
+        noise = self._noise_for(request).standard_normal((1, legs.ROWS, legs.COLUMNS), np.float32)
         skill = torch.tensor([PHRASES.index(instruction)])
         with torch.inference_mode():
             given = self._network.condition(images, torch.from_numpy(stance.features()), skill)
@@ -84,8 +61,7 @@ class LocalMini:
 
 
 def _read(request: Message) -> tuple[list[Array], Array, str, Array]:
-    if missing := [key for key in _KEYS.names if key not in request]:
-        raise InputError(f"the request lacks {', '.join(missing)}.")
+    require_keys(request, _KEYS.names)
     frames = [np.asarray(request[key]) for key in (_KEYS.front, _KEYS.wrist)]
     if any(frame.dtype != np.uint8 or frame.shape != (*FRAME[::-1], 3) for frame in frames):
         raise InputError(f"send {_KEYS.front} and {_KEYS.wrist} as uint8 (360, 640, 3).")

@@ -1,7 +1,6 @@
 """The small network, and its files."""
 
 from itertools import pairwise
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -13,7 +12,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies import weights
 from toyblocks_ros.policies.maniflow.config import PHRASES, Flow
-from toyblocks_ros.policies.maniflow.folder import find
+from toyblocks_ros.policies.maniflow.folder import Folder
 from toyblocks_ros.policies.maniflow.mini.legs import COLUMNS, ROWS, Actions
 from toyblocks_ros.policies.maniflow.mini.overhead import SIDE, STATE
 from toyblocks_ros.policies.maniflow.network import Condition, Memory, Network, Sizes
@@ -75,10 +74,9 @@ class Mini(Network):
         return super().time_left(times).clip(min=1 / self.config.num_inference_steps)
 
 
-def load(source: str | Path) -> tuple[Mini, Path]:
-    """The network of a training folder, and the file that it came from."""
-    path, settings = find(source)
-    config = files.validate(weights.read_settings(settings), MiniFile, settings).mini
+def load(folder: Folder) -> Mini:
+    path = folder.weights_file
+    config = files.validate(folder.config, MiniFile, folder.config_file).mini
     stored = weights.shapes_in(path)
     with torch.device("meta"):
         network = Mini(config)
@@ -88,4 +86,4 @@ def load(source: str | Path) -> tuple[Mini, Path]:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path} holds values that are not finite. Use an earlier checkpoint.")
     network.to_empty(device="cpu").load_state_dict(tensors)
-    return network.eval(), path
+    return network.eval()
