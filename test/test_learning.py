@@ -1,6 +1,7 @@
 """Collecting demonstrations, training on them, and the shipped small ManiFlow."""
 
 import json
+import os
 import shutil
 import signal
 
@@ -41,8 +42,7 @@ def data(tmp_path_factory):
 
 
 def trained(folder, **recipe):
-    train.begin(folder, Recipe(**{"batch": 8} | recipe))
-    return train.train(folder, "cpu")
+    return train.train(folder, "cpu", train.begin(folder, Recipe(**{"batch": 8} | recipe)))
 
 
 def test_collected_episodes_hold_detours_and_molmos_words(data):
@@ -144,6 +144,22 @@ def test_a_broken_data_set_is_refused_with_its_cause(data, tmp_path):
     next(copy.glob("videos/*/*/file-000.mp4")).write_bytes(b"cut")
     with pytest.raises(InputError, match=r"file-000\.mp4.*Copy the data set again"):
         trained(tmp_path / "out", data=[copy])
+
+
+def test_bad_input_is_refused_before_torch_loads(toyblocks):
+    toyblocks.write("torch.py", "raise ImportError('torch was loaded')")
+    toyblocks.environment["PYTHONPATH"] += os.pathsep + str(toyblocks.folder)
+    refusals = {
+        "no LeRobot data set": ("nowhere", "--out", "new"),
+        "does not exist": ("nowhere", "--start", "nothing", "--out", "new"),
+        "--share once": ("nowhere", "--share", 0, "--out", "new"),
+        "already exists": ("nowhere", "--out", "."),
+        "holds no recipe.json": ("--resume", "--out", "new"),
+    }
+    for words, arguments in refusals.items():
+        result = toyblocks("train", *arguments)
+        assert result.returncode == 2 and words in result.stderr
+    assert not (toyblocks.folder / "new").exists()
 
 
 def test_a_moved_sample_keeps_its_label_on_its_block():

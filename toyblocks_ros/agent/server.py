@@ -12,7 +12,6 @@ from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
 
 from toyblocks_ros import __version__
-from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.agent import tools
 from toyblocks_ros.policies.agent.hatch import PATIENCE, Caller
 from toyblocks_ros.policies.agent.mind import Answer, Call
@@ -26,11 +25,8 @@ class Tools:
     """`running` says whether the run goes on."""
 
     def __init__(self, run: Run, running: Callable[[], bool]) -> None:
-        if not (settings := run.setup.policy.agent) or settings.api != "mcp":
-            raise InputError(
-                f"{run.folder} is no run for an MCP client. Start it with --policy mcp."
-            )
-        self._run, self._settings, self._running = run, settings, running
+        assert run.setup.policy.agent
+        self._run, self._settings, self._running = run, run.setup.policy.agent, running
         self._caller: Caller | None = None
         self._lost = False
         self._turn = threading.Lock()

@@ -54,15 +54,12 @@ def collect(
     json: JsonOption = False,
 ) -> None:
     """Record demonstrations of the planned skills on the twin, as a LeRobot data set."""
-    from toyblocks_ros.workers import Workers
-
-    require("lerobot", "pandas", "pyarrow")
-    from toyblocks_ros.learning import collect as collecting
-    from toyblocks_ros.learning.demonstrations import Collection
     from toyblocks_ros.shipped import code_version, locate
     from toyblocks_ros.trials.prepare import load_rig
+    from toyblocks_ros.workers import Workers
     from toyblocks_ros.world.blocks import BlockSet
 
+    require("lerobot", "pandas", "pyarrow")
     crew = Workers(workers, cluster)
     given: dict[str, Any] = {"tasks": tasks and _named(tasks), "count": count, "seed": seed}
     given |= {"region": region, "variation": variation, "frames": frames}
@@ -71,6 +68,9 @@ def collect(
     if rig or not resume:
         given["rig"], given["calibration"] = load_rig(rig or "twin")
     packed = BlockSet.load(locate("blocks", blocks or "toyblocks")).pack()
+    from toyblocks_ros.learning import collect as collecting
+    from toyblocks_ros.learning.demonstrations import Collection
+
     if resume:
         collecting.check_same(out, given, packed if blocks else None)
     else:

@@ -47,16 +47,22 @@ def mcp(
     ]:
         raise InputError(f"the run that is joined has its own settings. Leave out --{given[0]}.")
     else:
-        from toyblocks_ros.agent.server import Tools
-        from toyblocks_ros.trials.run import Run
+        _join(join.resolve())
 
-        Tools(Run(join.resolve()), lambda: True).serve()
+
+def _join(folder: Path) -> None:
+    from toyblocks_ros.trials.run import Run
+
+    if not (run := Run(folder)).setup.over_mcp:
+        raise InputError(f"{folder} is no run for an MCP client. Start it with --policy mcp.")
+    from toyblocks_ros.agent.server import Tools
+
+    Tools(run, lambda: True).serve()
 
 
 def _own_run(policy: str | None, **chosen: Any) -> None:
     """The server has a thread of its own, since only the main one is told of signals."""
     from toyblocks_ros import files
-    from toyblocks_ros.agent.server import Tools
     from toyblocks_ros.nodes.stopping import Stop
     from toyblocks_ros.trials.prepare import load_rig
     from toyblocks_ros.trials.run import Run
@@ -70,6 +76,8 @@ def _own_run(policy: str | None, **chosen: Any) -> None:
     named = [policy] if policy else None if resumed else ["mcp"]
     with redirect_stdout(sys.stderr):
         run = spell.begin(through_ros, policy=named, over_mcp=True, **chosen)
+    from toyblocks_ros.agent.server import Tools
+
     opened, over, left = threading.Event(), threading.Event(), threading.Event()
 
     def serve() -> None:

@@ -1,7 +1,6 @@
 """`toyblocks serve`."""
 
 import json as json_module
-import signal
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -10,6 +9,7 @@ from typer import Option
 
 from toyblocks_ros.cli.options import JsonOption, PolicyOption
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.nodes.stopping import interruptible
 
 
 def serve(
@@ -33,8 +33,11 @@ def serve(
         raise InputError(f"{card.relay} already serves that card. Connect to it instead.")
     with bind(host, port) as bound, Models(card) as models:
         card = checked(card, models)
-        with open_server(bound, *offer(card, models)) as server, suppress(KeyboardInterrupt):
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with (
+            open_server(bound, *offer(card, models)) as server,
+            suppress(KeyboardInterrupt),
+            interruptible(),
+        ):
             url = f"ws://{f'[{host}]' if ':' in host else host}:{bound.getsockname()[1]}"
             print(f"Serving {card.high_level} with {card.low_level} at {url}", file=sys.stderr)
             if json:

@@ -60,20 +60,21 @@ def train(
     given |= {"start": start and weights_named(start), "actions": actions, "mirror": mirror or None}
     given |= {"steps": steps, "batch": batch, "rate": rate, "seed": seed}
     given = {key: value for key, value in given.items() if value not in (None, [])}
-    begun = Recipe.of(out) if resume and given else None
-    if begun and (changed := [k for k, v in given.items() if getattr(begun, k) != v]):
+    require("learned lerobot", "torch", "transformers", "pandas", "pyarrow")
+    recipe = Recipe.of(out) if resume else Recipe(**given)
+    if not resume:
+        recipe.check(out)
+    elif changed := [key for key, value in given.items() if getattr(recipe, key) != value]:
         raise InputError(
             f"{out / FILE}: it began with other {', '.join(changed)}. Resume with what it began "
             "with, or name it as --start of a new run."
         )
-    require("learned lerobot", "torch", "transformers", "pandas", "pyarrow")
     from toyblocks_ros.learning import train as training
 
     placement(device, "float32")
-    if not resume:
-        training.begin(out, Recipe(**given))
+    course = None if resume else training.begin(out, recipe)
     with resumable(f"toyblocks train --resume --device {device} --out {shlex.quote(str(out))}"):
-        trained = training.train(out.resolve(), device)
+        trained = training.train(out.resolve(), device, course)
     print(
         f"Trained. Try it: toyblocks skill pick --policy {shlex.quote(str(out))}",
         file=sys.stderr if json else sys.stdout,

@@ -11,6 +11,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.lerobot import LeRobotWriter
 from toyblocks_ros.learning.demonstrations import BATCH, Batch, Collection, demonstrate
+from toyblocks_ros.learning.recipe import OR_RESUME
 from toyblocks_ros.workers import Workers
 from toyblocks_ros.world.tasks import SKILLS
 
@@ -34,7 +35,7 @@ def begin(folder: Path, collection: Collection, packed_blocks: bytes) -> None:
         )
     if collection.region and not set(collection.tasks) <= set(SKILLS):
         raise InputError("--region holds for skills, and not for words. Name skills alone.")
-    files.new_folder(folder, ", or add --resume to go on with it")
+    files.new_folder(folder, OR_RESUME)
     (folder / _BLOCKS).write_bytes(packed_blocks)
     files.put(folder / _RECORD, collection.model_dump_json(indent=1).encode())
 

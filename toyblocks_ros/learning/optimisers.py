@@ -28,7 +28,9 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                mean = self.state[weight].setdefault("mean", torch.zeros_like(weight))
+                if not self.state[weight]:
+                    self.state[weight]["mean"] = torch.zeros_like(weight)
+                mean = self.state[weight]["mean"]
                 update = weight.grad.lerp(mean.lerp_(weight.grad, 0.07), 0.93).flatten(1)
                 size = 0.2 * max(update.shape) ** 0.5  # As large as AdamW's steps.
                 weight.mul_(1 - 0.05 * group["lr"])

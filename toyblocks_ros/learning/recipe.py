@@ -9,6 +9,7 @@ from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 
 FILE = "recipe.json"
+OR_RESUME = ", or add --resume to go on with it"
 
 
 class Recipe(BaseModel):
@@ -30,3 +31,18 @@ class Recipe(BaseModel):
         if not (folder / FILE).is_file():
             raise InputError(f"{folder} holds no {FILE}. Name the folder of a training run.")
         return files.load_json(folder / FILE, cls)
+
+    def check(self, folder: Path) -> None:
+        """Refuse a new run in that folder for any fault that can be found without loading torch."""
+        if folder.exists():
+            files.new_folder(folder, OR_RESUME)  # It refuses.
+        if len(self.shares) not in (0, len(self.data)) or not all(0 < s < 1e9 for s in self.shares):
+            raise InputError("give --share once for each data set, above 0, or not at all.")
+        from toyblocks_ros.policies.maniflow.folder import find
+
+        if self.start:
+            find(self.start)
+        from toyblocks_ros.learning.dataset import DataSet
+
+        for data in self.data:
+            DataSet(data)

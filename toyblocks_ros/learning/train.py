@@ -19,7 +19,7 @@ from toyblocks_ros.learning.dataset import DataSet
 from toyblocks_ros.learning.mini_course import MiniCourse
 from toyblocks_ros.learning.objective import differences
 from toyblocks_ros.learning.optimisers import optimisers
-from toyblocks_ros.learning.recipe import FILE, Recipe
+from toyblocks_ros.learning.recipe import FILE, OR_RESUME, Recipe
 from toyblocks_ros.learning.samples import Course, Examples, Fields, Samples, joined
 from toyblocks_ros.policies.maniflow.folder import find
 from toyblocks_ros.policies.maniflow.mini import network as mini
@@ -74,25 +74,20 @@ def course_for(recipe: Recipe) -> Course:
     return PublishedCourse(Checkpoint(start))
 
 
-def begin(folder: Path, recipe: Recipe) -> None:
-    if recipe.shares and (
-        len(recipe.shares) != len(recipe.data)
-        or not all(0 < share < 1e9 for share in recipe.shares)
-    ):
-        raise InputError("give --share once for each data set, above 0, or not at all.")
-    for data in recipe.data:
-        DataSet(data)
-    course_for(recipe)
-    files.new_folder(folder, ", or add --resume to go on with it")
+def begin(folder: Path, recipe: Recipe) -> Course:
+    """Make the run's folder, once its start has proved usable."""
+    course = course_for(recipe)
+    files.new_folder(folder, OR_RESUME)
     files.put(folder / FILE, recipe.model_dump_json(indent=1).encode())
+    return course
 
 
-def train(folder: Path, device: Device = "auto") -> Trained:
-    """Go on from wherever the folder's run has got to."""
+def train(folder: Path, device: Device = "auto", course: Course | None = None) -> Trained:
+    """Go on from wherever the folder's run has got to. `course` is the one that `begin` gave."""
     recipe, (device, _) = Recipe.of(folder), placement(device, "float32")
     with files.claimed(folder / FILE):
         if not (folder / _CURVE).exists():
-            trained = _Training(folder, recipe, device).run()
+            trained = _Training(folder, recipe, course or course_for(recipe), device).run()
             files.put(folder / _CURVE, trained.model_dump_json(indent=1).encode())
         shutil.rmtree(folder / _SAMPLES, ignore_errors=True)
         (folder / _STATE).unlink(missing_ok=True)
@@ -100,9 +95,8 @@ def train(folder: Path, device: Device = "auto") -> Trained:
 
 
 class _Training:
-    def __init__(self, folder: Path, recipe: Recipe, device: Device) -> None:
-        self._folder, self._recipe, self._device = folder, recipe, device
-        self._course = course = course_for(recipe)
+    def __init__(self, folder: Path, recipe: Recipe, course: Course, device: Device) -> None:
+        self._folder, self._recipe, self._course, self._device = folder, recipe, course, device
         for name in (_SAMPLES, "checkpoints"):
             (folder / name).mkdir(exist_ok=True)
         self._sets = [
