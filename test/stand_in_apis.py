@@ -36,6 +36,7 @@ def _openai(say, number):
     message["refusal" if say.refusal else "content"] = say.text or None
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": say.tokens - 1, "completion_tokens": 1, "total_tokens": say.tokens}
+    usage = usage if say.tokens else None
     return {"id": "c", "object": "chat.completion", "choices": [choice], "usage": usage}
 
 
@@ -68,7 +69,8 @@ def _ids(messages):
 
 @contextmanager
 def api_server(script):
-    """Yields the URL by API, and the requests. A number in the script is an error's status."""
+    """Yields the URL by API, and the requests. A number in the script is an error's status, and
+    text the message of a 400."""
     script, requests, over = list(script), [], threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -81,7 +83,8 @@ def api_server(script):
             if say == "hang":
                 over.wait()
                 return
-            reply = {"type": "error", "error": {"type": "error", "message": f"No, {key}."}}
+            say, words = (400, say) if isinstance(say, str) else (say, f"No, {key}.")
+            reply = {"type": "error", "error": {"type": "error", "message": words}}
             if not isinstance(say, int):
                 shape = {"/v1/chat/completions": _openai, "/v1/messages": _anthropic}[self.path]
                 reply, say = shape(say, len(requests)), 200

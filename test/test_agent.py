@@ -10,6 +10,7 @@ from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.export import export
 from toyblocks_ros.graph import topics
 from toyblocks_ros.nodes.in_process import run_in_process
+from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.policies.agent.picture import Marks
 from toyblocks_ros.policies.agent.settings import Descriptions
 from toyblocks_ros.policies.choice import read_card
@@ -90,6 +91,27 @@ def test_each_mishap_ends_in_a_retry_or_a_named_failure(campaign, toyblocks, api
 def test_a_model_that_never_answers_runs_out_of_time(campaign):
     (verdict,) = campaign("openai", ["hang"], seconds=1)[0].verdicts()
     assert (verdict.outcome, verdict.cause) == ("failure", "out_of_seconds")
+
+
+@APIS
+def test_a_wrong_key_ends_the_run_at_once_with_the_fix(campaign, api):
+    run, requests = campaign(api, [401] * 3, ["UP", "CU"])
+    cause = Stop(run.folder).cause
+    assert f"Set {api.upper()}_API_KEY" in cause and KEY not in cause
+    assert len(requests) == 1 and len(run.pending()) == 2
+
+
+def test_parallel_calls_are_switched_off_unless_the_model_refuses_that(campaign):
+    unsupported = "Unsupported parameter: 'parallel_tool_calls' is not supported with this model."
+    run, requests = campaign("openai", [unsupported, call("finish", result="impossible")])
+    assert [each.get("parallel_tool_calls") for each in requests] == [False, None]
+    assert [each.ended for each in run.verdicts()] == ["impossible"]
+
+
+def test_the_token_budget_holds_on_a_server_that_counts_none(campaign):
+    look = call("get_image_observation")._replace(tokens=0)
+    (verdict,) = campaign("openai", [look] * 9, tokens=4000)[0].verdicts()
+    assert (verdict.cause, verdict.tokens) == ("out_of_tokens", 0) and 1 < verdict.tool_calls < 5
 
 
 def test_a_vendors_key_does_not_follow_a_cards_url(toyblocks, monkeypatch):

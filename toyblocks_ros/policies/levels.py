@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.graph.messages import GoalState, GoalStatus, Instruction
@@ -42,6 +43,10 @@ class Misbehaved(Exception):
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(detail)
         self.cause = cause
+
+
+class Unauthorised(ToyblocksError):
+    """Raised when a server refuses its key. No further try can mend that, so the run ends."""
 
 
 @dataclass(frozen=True)

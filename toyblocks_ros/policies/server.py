@@ -22,6 +22,7 @@ from toyblocks_ros.policies.levels import (
     Scripted,
     Step,
     StepFailed,
+    Unauthorised,
     report,
 )
 from toyblocks_ros.policies.models import Models
@@ -86,6 +87,8 @@ class PolicyServer:
             report(self._cell, "gave_up", str(reason))
         except Misbehaved as error:
             report(self._cell, "policy_error", str(error), error.cause)
+        except Unauthorised:
+            raise
         except RigFault as error:
             if error.fault.cause != "policy_link":
                 raise

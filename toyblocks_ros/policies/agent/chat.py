@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from http import HTTPStatus
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
@@ -14,13 +15,14 @@ from toyblocks_ros.extras import require
 from toyblocks_ros.policies.agent.mind import Answer, Turn
 from toyblocks_ros.policies.agent.settings import AgentSettings, vendors_url
 from toyblocks_ros.policies.agent.tools import Tool, briefing
-from toyblocks_ros.policies.levels import Misbehaved
+from toyblocks_ros.policies.levels import Misbehaved, Unauthorised
 from toyblocks_ros.policies.wire.endpoint import LinkFault, Message, quoted, token
 
 # In mid-conversation these mean a full context or a filter. Long, lost episodes meet them, so to
 # leave those out would flatter the rate.
 _REJECTED = (400, 413, 422)
-_IMAGES = 6  # The newest, which a request holds. Each costs some hundreds of tokens.
+_IMAGES = 6  # The newest, which a request holds.
+_TOKEN_LENGTH, _IMAGE_TOKENS = 4, 300  # Roughly: characters to a token, and tokens to an image.
 
 
 class Said(NamedTuple):
@@ -68,12 +70,15 @@ def _hidden(prefix: str | None) -> Iterator[None]:
         os.environ.update(kept)
 
 
-def key_for(settings: AgentSettings) -> str:
+def _key_name(settings: AgentSettings) -> str:
     """A vendor's key goes only to the vendor, or to the URL that the environment has beside it."""
-    name = f"{str(settings.api).upper()}_API_KEY"
+    return "TOYBLOCKS_TOKEN" if _is_stranger(settings) else f"{settings.api}_API_KEY".upper()
+
+
+def _key(settings: AgentSettings) -> str:
     if _is_stranger(settings):
         return token() or "none"
-    key = os.environ.get(name, "").strip()
+    key = os.environ.get(name := _key_name(settings), "").strip()
     if not (key.isascii() and key.isprintable() and (key or settings.url)):
         raise InputError(f"agent: {name} holds no key. Set it, or give the card a `url`.")
     return key or "none"
@@ -81,7 +86,7 @@ def key_for(settings: AgentSettings) -> str:
 
 class Chat:
     def __init__(self, settings: AgentSettings, load: bool) -> None:
-        self._settings, key = settings, key_for(settings)
+        self._settings, key = settings, _key(settings)
         require("agent", str(settings.api))
         self._client: Any = None
         if load:
@@ -128,11 +133,23 @@ class _Conversation:
         try:
             given = str(settings.model), briefing(settings), messages, tools
             self._replies.append(self._dialect.request(self._client, *given))
-            future.set_result(self._replies[-1].turn)
+            future.set_result(self._replies[-1].turn._replace(estimate=self._estimate(tools)))
         except Exception as error:
-            words = f"{type(error).__name__}: {quoted(error)}"
-            if self._replies and getattr(error, "status_code", None) in _REJECTED:
-                future.set_exception(Misbehaved("rejected", f"the server took no more ({words})"))
-            else:
-                url = str(self._client.base_url)
-                future.set_exception(LinkFault(url, f"gave no usable reply ({words})"))
+            future.set_exception(self._fault(error))
+
+    def _estimate(self, tools: list[Tool]) -> int:
+        """The tokens of the last request and its reply."""
+        texts = [said.text for said in self._said], [reply.message for reply in self._replies]
+        characters = len(str((briefing(self._settings), tools, texts)))
+        images = sum(bool(said.image) for said in self._said)
+        return characters // _TOKEN_LENGTH + images * _IMAGE_TOKENS
+
+    def _fault(self, error: Exception) -> Exception:
+        words, url = f"{type(error).__name__}: {quoted(error)}", str(self._client.base_url)
+        status = getattr(error, "status_code", None)
+        if status == HTTPStatus.UNAUTHORIZED:
+            name = _key_name(self._settings)
+            return Unauthorised(f"{url} refused the key ({words}). Set {name} to one that it takes")
+        if self._replies and status in _REJECTED:
+            return Misbehaved("rejected", f"the server took no more ({words})")
+        return LinkFault(url, f"gave no usable reply ({words})")

@@ -93,7 +93,8 @@ class Agent:
     def _read(self, turn: Turn) -> tuple[str, dict[str, Any], str]:
         """The one call of a turn, which is logged whether or not it is well formed."""
         cell, call = self._cell, turn.calls[0] if len(turn.calls) == 1 else Call("", {})
-        self._calls, self._tokens = self._calls + 1, self._tokens + turn.tokens
+        self._calls += 1
+        self._tokens += turn.tokens or turn.estimate
         given = call.arguments if isinstance(call.arguments, dict) else {}
         thought = quoted(given.get("thought") or turn.text, _LONGEST)
         record = ToolCall(

@@ -20,12 +20,16 @@ class Call(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """One reply. It should hold one call. `refused` says that the model would not answer."""
+    """One reply. It should hold one call. `refused` says that the model would not answer.
+
+    Where the server counts no `tokens`, the `estimate` is spent from the budget, but never logged.
+    """
 
     calls: list[Call]
     text: str = ""
     tokens: int = 0
     refused: bool = False
+    estimate: int = 0
 
 
 class Episode(Protocol):

@@ -1,6 +1,7 @@
 """OpenAI's chat completions, which most other servers speak too."""
 
 import json
+from functools import partial
 from typing import Any
 
 from toyblocks_ros.policies.agent.chat import Reply, Said
@@ -36,11 +37,20 @@ def functions(tools: list[Tool]) -> list[Message]:
 def request(
     client: Any, model: str, system: str, messages: list[Message], tools: list[Tool]
 ) -> Reply:
-    completion = client.chat.completions.create(
+    from openai import BadRequestError
+
+    create = partial(
+        client.chat.completions.create,
         model=model,
         messages=[{"role": "system", "content": system}, *messages],
         tools=functions(tools),
     )
+    try:
+        completion = create(parallel_tool_calls=False)
+    except BadRequestError as error:  # Some reasoning models refuse the option itself.
+        if "parallel_tool_calls" not in str(error):
+            raise
+        completion = create()
     choice = completion.choices[0]
     message = choice.message.model_dump(exclude_none=True, exclude={"annotations"}, warnings=False)
     made, calls = message.pop("tool_calls", None) or [], []
