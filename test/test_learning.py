@@ -12,6 +12,7 @@ from conftest import Toyblocks
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.motion.following import follow
 from toyblocks_ros.motion.poses import gripper_bases, poses_at
+from toyblocks_ros.policies.choice import read_card
 from toyblocks_ros.policies.molmo import grammar
 from toyblocks_ros.policies.settings import MolmoSettings
 from toyblocks_ros.robot import fr3
@@ -150,8 +151,9 @@ def test_bad_input_is_refused_before_torch_loads(toyblocks):
     toyblocks.write("torch.py", "raise ImportError('torch was loaded')")
     toyblocks.environment["PYTHONPATH"] += os.pathsep + str(toyblocks.folder)
     refusals = {
-        "no LeRobot data set": ("nowhere", "--out", "new"),
-        "does not exist": ("nowhere", "--start", "nothing", "--out", "new"),
+        "no such folder": ("nowhere", "--out", "new"),
+        "no LeRobot data set": (".", "--out", "new"),
+        "does not exist": (".", "--start", "nothing", "--out", "new"),
         "--share once": ("nowhere", "--share", 0, "--out", "new"),
         "already exists": ("nowhere", "--out", "."),
         "holds no recipe.json": ("--resume", "--out", "new"),
@@ -197,6 +199,12 @@ def test_a_lean_along_the_arm_is_followed_past_the_wrists_singularity():
         assert arrives and np.abs(poses_at(kinematics, path) - poses)[:, :3].max() < 0.015
         assert (path > fr3.LOWER).all() and (path < fr3.UPPER).all()
     assert not follow(kinematics, start, poses + np.linspace(0, 0.8, 17)[:, None] * np.eye(6)[0])[1]
+
+
+def test_a_small_networks_folder_runs_as_the_shipped_card_but_on_any_table():
+    shipped = read_card("maniflow-mini")
+    anywhere = shipped.model_copy(update={"trained_on": None, "table_height": None})
+    assert read_card(shipped.actions.weights) == anywhere
 
 
 def test_the_shipped_policy_spells_here_and_from_a_server(toyblocks):

@@ -187,6 +187,11 @@ def test_a_client_joins_an_operators_run_and_no_call_reaches_the_next_scene(toyb
     assert np.abs(toyblocks.logged(second, topics.JOINT_STATES)[-1].velocity).max() < 0.02
 
 
+def test_only_a_run_for_a_client_can_be_joined(toyblocks):
+    result = toyblocks("mcp", "--join", toyblocks.prepare("builtin").folder)
+    assert result.returncode == 2 and "--policy mcp" in result.stderr
+
+
 def test_no_client_can_start_a_real_rig(toyblocks):
     devices = (
         "{arm: {address: 127.0.0.1}, gripper: {port: none}, front: {serial: a}, wrist: {serial: b}}"

@@ -56,6 +56,13 @@ def test_strangers_and_bad_messages_are_refused_and_the_server_lives(toyblocks, 
             assert server.metadata["card"]["high_level"] == "planner"
 
 
+def test_sigterm_ends_the_server_cleanly(toyblocks):
+    server = toyblocks.start("serve", "--port", 0, "--json")
+    assert server.stdout.readline()
+    server.terminate()
+    assert toyblocks.finish(server).returncode == 0
+
+
 def test_arrays_survive_and_objects_are_never_made():
     rng = np.random.default_rng(0)
     for kind in ("<f4", "u1", "<i8", "?", "<U3"):

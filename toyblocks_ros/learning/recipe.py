@@ -38,9 +38,11 @@ class Recipe(BaseModel):
             files.new_folder(folder, OR_RESUME)  # It refuses.
         if len(self.shares) not in (0, len(self.data)) or not all(0 < s < 1e9 for s in self.shares):
             raise InputError("give --share once for each data set, above 0, or not at all.")
-        from toyblocks_ros.policies.maniflow.folder import find
-
+        if missing := [data for data in self.data if not data.is_dir()]:
+            raise InputError(f"{missing[0]}: no such folder. Name a data set's.")
         if self.start:
+            from toyblocks_ros.policies.maniflow.folder import find
+
             find(self.start)
         from toyblocks_ros.learning.dataset import DataSet
 
