@@ -82,7 +82,7 @@ def begin(folder: Path, recipe: Recipe) -> Course:
     return course
 
 
-def train(folder: Path, device: Device = "auto", course: Course | None = None) -> Trained:
+def train(folder: Path, device: Device, course: Course | None = None) -> Trained:
     """Go on from wherever the folder's run has got to. `course` is the one that `begin` gave."""
     recipe, (device, _) = Recipe.of(folder), placement(device, "float32")
     with files.claimed(folder / FILE):

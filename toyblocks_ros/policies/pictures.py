@@ -11,14 +11,14 @@ SIDE = 224
 SIGMA = 0.8  # The heatmap's spread, in patches of 16 pixels.
 
 
-def squash(frame: Array, side: int = SIDE) -> Array:
+def squash(frame: Array) -> Array:
     """The whole frame in a square, by the filter that ManiFlow's training used."""
-    return np.asarray(Image.fromarray(frame).resize((side, side), Image.Resampling.BILINEAR))
+    return np.asarray(Image.fromarray(frame).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
-def letterbox(frame: Array, side: int) -> Array:
+def letterbox(frame: Array) -> Array:
     """The whole frame in a square, between black bars, as openpi's policies take it."""
-    return np.asarray(ImageOps.pad(Image.fromarray(frame), (side, side), Image.Resampling.BILINEAR))
+    return np.asarray(ImageOps.pad(Image.fromarray(frame), (SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
 def planes(image: Array) -> Array:

@@ -57,7 +57,7 @@ def request_for(seen: Observation, settings: ActionSettings, metadata: Message) 
 def _image(frame: Array, settings: ActionSettings) -> Array:
     if settings.images == "batched":
         return pictures.zoom(pictures.planes(pictures.squash(frame)), settings.crop, smooth=True)
-    return pictures.letterbox(frame, pictures.SIDE) if settings.images == "letterboxed" else frame
+    return pictures.letterbox(frame) if settings.images == "letterboxed" else frame
 
 
 def targets_from(reply: Message, joints: Array, settings: ActionSettings) -> Array:
