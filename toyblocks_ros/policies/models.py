@@ -48,7 +48,7 @@ class Models(ExitStack):
         from toyblocks_ros.policies.agent.chat import Chat
         from toyblocks_ros.policies.agent.hatch import Hatch
 
-        if settings.api != "mcp":
+        if not settings.over_mcp:
             return self.enter_context(closing(Chat(settings, self._load)))
         return self.enter_context(closing(Hatch(self.folder))) if self.folder else None
 
@@ -67,15 +67,15 @@ class Models(ExitStack):
 
     def _actions(self, settings: ActionSettings) -> Endpoint:
         if settings.url is None:
-            from toyblocks_ros.policies.maniflow.folder import is_mini
+            from toyblocks_ros.policies.maniflow.folder import find
 
-            if is_mini(settings.weights or ""):
+            if (folder := find(settings.weights or "")).is_mini:
                 from toyblocks_ros.policies.maniflow.mini.endpoint import LocalMini
 
-                return LocalMini(settings)
+                return LocalMini(folder)
             from toyblocks_ros.policies.maniflow.endpoint import LocalManiFlow
 
-            return LocalManiFlow(settings, self._load)
+            return LocalManiFlow(folder, settings, self._load)
         if settings.url.startswith("http"):
             from toyblocks_ros.policies.wire.http import JsonNumpy
 
