@@ -3,6 +3,7 @@ version: 1
 high_level: molmo
 low_level: maniflow
 trained_on: upstream
+presses: true         # it flips a block by pressing and dragging
 latency: 1.0          # what the twin allows for one answer of Molmo's
 view: training
 molmo:

@@ -3,6 +3,7 @@ version: 1
 high_level: planner
 low_level: maniflow
 trained_on: upstream
+presses: true         # it flips a block by pressing and dragging
 latency: 0.2
 actions:
   weights: allenai/maniflow-tb

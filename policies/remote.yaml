@@ -2,6 +2,7 @@
 version: 1
 high_level: molmo
 low_level: remote
+presses: true         # it flips a block by pressing and dragging
 latency: 1.0
 molmo:
   url: ws://127.0.0.1:8000

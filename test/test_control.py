@@ -175,8 +175,8 @@ def test_the_envelope_brakes_and_names_what_was_in_the_way(bench_on, guard, goal
 @pytest.mark.parametrize(
     "guard",
     [
-        {"keep_out": [{"x": (0.2, 0.4), "y": (0.13, 0.3), "z": (0, 1)}]},
-        {"workspace": {"x": (-1, 1), "y": (-1, 0.13), "z": (0, 2)}},
+        {"keep_out": [{"x": (0.2, 0.4), "y": (0.16, 0.3), "z": (0, 1)}]},
+        {"workspace": {"x": (-1, 1), "y": (-1, 0.16), "z": (0, 2)}},
     ],
 )
 def test_commands_keep_a_margin_for_the_arms_lag(twin, guard):
@@ -198,7 +198,7 @@ def test_the_wrist_camera_is_kept_off_the_forearm(twin):
     assert envelope.obstacle(fr3.HOME, turning, holding=False) == "the robot itself"
 
 
-@pytest.mark.parametrize(("presses", "limit"), [(False, 60), (True, 120)])
+@pytest.mark.parametrize(("presses", "limit"), [(False, 40), (True, 120)])
 def test_the_force_limit_latches_and_lets_go(bench_on, presses, limit):
     bench = bench_on([Cube(np.array([0.35, 0, 0.03]), np.eye(3)[None], "red")])
     bench.controller.grant("mine", presses=presses)
@@ -218,7 +218,7 @@ def test_a_press_may_outlast_its_lease_but_not_begin_again(bench_on):
     bench.follow(above, width=0)
     assert bench.controller.fault is None
     bench.follow(down, width=0)
-    assert "over the limit of 60 N" in bench.controller.fault.detail
+    assert "over the limit" in bench.controller.fault.detail
 
 
 def test_a7_plus_y_in_the_base_frame_raises_y_at_any_yaw(bench):

@@ -33,6 +33,8 @@ from toyblocks_ros.shipped import code_version
 T = TypeVar("T")
 R = TypeVar("R")
 
+SCRATCH = ".toyblocks_workers_"
+
 _CONNECTING = 5  # Seconds.
 _AHEAD = 2  # Tasks that wait for each worker.
 
@@ -55,13 +57,19 @@ class Workers:
     def several(self) -> bool:
         return self.count > 1 or self.cluster is not None
 
-    def each(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        """One result for each task, as they come. A cluster does a lost task again."""
+    def each(
+        self, work: Callable[[T], R], tasks: Iterable[T], scratch: Path | None = None
+    ) -> Iterator[R]:
+        """One result for each task, as they come. A cluster does a lost task again.
+
+        Local workers keep their temporary files under `scratch`, where a kill leaves them.
+        """
         if not self.several:
             yield from map(work, tasks)
             return
         tasks, version, running = iter(tasks), code_version(), set[Future[R]]()
-        with _cluster(self.cluster) if self.cluster else _processes(self.count) as (pool, size):
+        started = _cluster(self.cluster) if self.cluster else _processes(self.count, scratch)
+        with started as (pool, size):
             try:
                 while True:
                     for task in islice(tasks, max(_AHEAD * size() - len(running), 0)):
@@ -79,9 +87,9 @@ Pool = tuple[Executor, Callable[[], int]]
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Pool]:
+def _processes(count: int, under: Path | None) -> Iterator[Pool]:
     others = set(multiprocessing.active_children())
-    with tempfile.TemporaryDirectory(prefix="toyblocks_") as scratch:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=under) as scratch:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve, (scratch,))
         try:
             yield pool, lambda: count

@@ -42,7 +42,7 @@ def run_shared(run: Run, workers: Workers) -> None:
     stop, show = Stop(run.folder), progress(run)
     with run.claimed(), interruptible():
         try:
-            for result in workers.each(_carry_out, _orders(run)):
+            for result in workers.each(_carry_out, _orders(run), run.folder):
                 with stop.listening():  # A log and its line are written together.
                     _keep(run, result, show)
                 if result.fault:

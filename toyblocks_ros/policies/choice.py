@@ -122,7 +122,9 @@ def _trained(path: Path) -> Card:
         steps=config.n_action_steps,
         crop=config.random_crop_ratio or 1,
     )
-    return Card(version=1, high_level="planner", low_level="maniflow", actions=actions)
+    return Card(
+        version=1, high_level="planner", low_level="maniflow", presses=True, actions=actions
+    )
 
 
 def _metadata(url: str) -> Message:

@@ -3,12 +3,15 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from toyblocks_ros.policies.agent.mind import Mind
 from toyblocks_ros.policies.agent.settings import AgentSettings
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.policies.settings import ActionSettings, MolmoSettings
 from toyblocks_ros.policies.wire.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from toyblocks_ros.policies.agent.mind import Mind
 
 
 class Models(ExitStack):
@@ -44,7 +47,7 @@ class Models(ExitStack):
             found |= given if isinstance(given, dict) else {key: given}
         return {str(name): str(digest) for name, digest in found.items()}
 
-    def _mind(self, settings: AgentSettings) -> Mind | None:
+    def _mind(self, settings: AgentSettings) -> "Mind | None":
         from toyblocks_ros.policies.agent.chat import Chat
         from toyblocks_ros.policies.agent.hatch import Hatch
 

@@ -20,6 +20,7 @@ from toyblocks_ros.trials import jsonl, regrades
 from toyblocks_ros.trials.duel import duel
 from toyblocks_ros.trials.log import LogWriter, close_cut_log, read_log
 from toyblocks_ros.trials.setup import Setup, Trial
+from toyblocks_ros.workers import SCRATCH
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.table import WorkArea
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
 
 LANDMARKS = "landmarks.json"
-SCRATCH = ".workers"
 _LOG_NAME = re.compile(r"scene(\d+)_repeat(\d+)(?:_slot(\d+))?_try\d+\.mcap")
 
 
@@ -138,7 +138,8 @@ class Run:
     def mend(self, cause: str) -> None:
         """Give each log that a crash left without a line in `trials.jsonl` its line and its end."""
         self.release_space()
-        shutil.rmtree(self.folder / SCRATCH, ignore_errors=True)
+        for scratch in self.folder.glob(f"{SCRATCH}*"):
+            shutil.rmtree(scratch, ignore_errors=True)
         for draft in self.folder.glob(".*.draft"):
             draft.unlink()
         with suppress(OSError):  # On a full disk, `--resume` will.

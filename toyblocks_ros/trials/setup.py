@@ -93,7 +93,7 @@ class Setup(BaseModel):
 
     @property
     def over_mcp(self) -> bool:
-        return bool(self.policy.agent and self.policy.agent.api == "mcp")
+        return bool(self.policy.agent and self.policy.agent.over_mcp)
 
     @property
     def in_order(self) -> bool:
