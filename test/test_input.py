@@ -47,6 +47,10 @@ scenes:
         ("version: 1", "My scenes\nversion: 1", ["line 2", "#"]),
         (SCENES, "", ["key: value"]),
         (SCENES, "#" * 3_000_000, ["limit of 2 MB"]),
+        ("NO", "[" * 400 + "]" * 400, ["nested over 32 deep"]),
+        ("NO", f"[&a {'N' * 1000}{', *a' * 2000}]", ["aliases", "limit of 2 MB"]),
+        ("NO", "&a [*a]", ["aliases"]),
+        ("on: O", "on: null", ["block 3", "both `x` and `y`"]),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -153,7 +157,7 @@ def test_a_level_that_is_unusable_or_has_changed_is_refused(toyblocks):
 @pytest.mark.parametrize(
     ("entries", "says"),
     [
-        ("{label: A, faces: {front: a.png}}", r"block 1 \(A\): cannot read .*a.png"),
+        ("{label: A, faces: {front: a.png}}", r"block 1 \(A\): .*a.png: no such file"),
         ("{label: A}", "nothing describes its front face"),
         ("{label: A, colour: [255, 0, 0]}", "less than or equal to 1"),
         ("{label: A, colour: [1, 0, 0]}, {label: a, colour: [0, 1, 0]}", "copies: 2"),

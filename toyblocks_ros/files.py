@@ -1,14 +1,18 @@
-"""Reading the YAML files that users write, with errors that name the entry and the fix."""
+"""Reading files within limits, with errors that name the entry and the fix; writing them whole."""
 
 import fcntl
+import io
+import json
 import os
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -16,12 +20,22 @@ from pydantic_core import ErrorDetails
 
 from toyblocks_ros.errors import InputError, suggest
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 MAX_BYTES = 2_000_000
+MAX_RECORD_BYTES = 500_000_000
+MAX_IMAGE_BYTES, MAX_PIXELS = 200_000_000, 80_000_000
+MAX_DEPTH = 32
 MAX_ERRORS_SHOWN = 5
+
+RESTORE = "Upgrade toyblocks_ros if a newer release wrote it, or else restore it from a copy."
+
+_IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "TGA")
 
 
 def _first_version(value: object) -> int:
-    if str(value) != "1":
+    if str(value) not in ("1", "1.0"):
         raise ValueError(f"this release reads format 1, not {value}. Upgrade toyblocks_ros.")
     return 1
 
@@ -47,19 +61,24 @@ class Entry(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+        for key in map(str, data) if isinstance(data, dict) else ():
             if key not in cls.model_fields:
                 fix = (
                     "Write numbers with a decimal point, not a comma."
                     if key.isdigit()
                     else suggest(key, cls.model_fields)
                 )
-                raise ValueError(f"unknown key '{key}'. {fix}")
+                raise ValueError(f"unknown key {key[:40]!r}. {fix}")
         return data
 
 
 class _TextLoader(yaml.CBaseLoader):
     """Leaves scalars as text for the model to type, so the word NO and the key `on` survive."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.value in ("null", "~") and not node.style else node.value
+        return super().construct_object(node, deep)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping: dict[Hashable, Any] = {}
@@ -76,11 +95,23 @@ EntryT = TypeVar("EntryT", bound=BaseModel)
 
 
 def check_size(path: Path, most: int = MAX_BYTES) -> None:
-    if not path.is_file():
-        problem = "a folder. Name a file" if path.is_dir() else "no such file. Correct the name"
-        raise InputError(f"{path}: {problem}.")
-    if path.stat().st_size > most:
-        raise InputError(f"{path}: larger than the limit of {most // 10**6} MB. Split it.")
+    try:
+        if not path.is_file():
+            problem = "a folder. Name a file" if path.is_dir() else "no such file. Correct the name"
+            raise InputError(f"{path}: {problem}.")
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+    except OSError as error:
+        raise InputError(f"cannot read {path} ({error.strerror}). Name another file.") from None
+    if size > most:
+        raise InputError(
+            f"{path}: larger than the limit of {most // 10**6} MB. Name a smaller file."
+        )
+
+
+def read(path: Path, most: int = MAX_BYTES) -> bytes:
+    check_size(path, most)
+    return path.read_bytes()
 
 
 def replace(path: Path, text: str) -> Path | None:
@@ -88,19 +119,17 @@ def replace(path: Path, text: str) -> Path | None:
     path, kept = path.resolve(), None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_text(text, encoding="utf-8")
         if path.exists():
             kept = path.with_stem(f"{path.stem}.until-{datetime.now():%Y-%m-%d_%H-%M-%S.%f}")
-            kept.write_bytes(path.read_bytes())
-        draft.replace(path)
+            put(kept, path.read_bytes())
+        put(path, text.encode())
     except OSError as error:
         raise InputError(f"cannot write {path} ({error.strerror}). Name another file.") from None
     return kept
 
 
 def put(path: Path, data: bytes) -> None:
-    """Write one of the product's own files, whole or not at all."""
+    """Write a file, whole or not at all."""
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
@@ -162,27 +191,130 @@ def dated(parent: str) -> Path:
 
 
 def load(path: Path, model: type[EntryT]) -> EntryT:
-    """Read and validate one file."""
-    check_size(path)
+    """Read and validate one YAML file."""
+    return validate(read_yaml(path), model, path)
+
+
+def read_yaml(path: Path, typed: bool = False) -> Any:
+    """Scalars stay text, unless they are to be `typed` by YAML's own rules."""
+    data = read(path)
     try:
-        return validate(yaml.load(path.read_bytes(), _TextLoader), model, path)
+        _check_extent(data, path)
+        return yaml.load(data, yaml.CSafeLoader if typed else _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{path}{line}: {error.problem}. Correct the YAML there: indent with spaces, "
             "close each bracket, and start a line of notes with #."
         ) from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+    except (ValueError, LookupError, AttributeError) as error:
+        raise InputError(f"{path}: a value is not of its type ({error}). Quote it.") from None
 
 
-def load_json(path: Path, model: type[EntryT]) -> EntryT:
-    """Read a record that the product wrote."""
+def _check_extent(data: bytes, path: Path) -> None:
+    """Building a document recurses for each level, and validating it follows each alias."""
+    size, sizes, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
+    for event in yaml.parse(data, yaml.CBaseLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + 1
+            size += sizes[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            sizes[event.anchor] = MAX_BYTES  # An alias inside its own anchor has no end.
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = size - before
+        if len(opened) > MAX_DEPTH:
+            raise InputError(f"{path}: nested over {MAX_DEPTH} deep. Close each bracket.")
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{path}: with its aliases written out, it is over the limit of "
+                f"{MAX_BYTES // 10**6} MB. Use fewer."
+            )
+
+
+def parse_json(data: bytes | str, source: Path | str) -> Any:
+    """JSON that a person or another program wrote."""
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = {}
+        for key, value in pairs:
+            if key in found:
+                raise InputError(f"{source}: the key {key[:40]!r} is given twice. Remove one.")
+            found[key] = value
+        return found
+
     try:
-        return model.model_validate_json(path.read_bytes())
+        return json.loads(data, object_pairs_hook=mapping)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source}: not JSON ({error}). Correct it there.") from None
+
+
+def load_json(path: Path, model: type[EntryT], of: str = "") -> EntryT:
+    """Read a record that the product wrote. It may mark its folder as that `of` a run, say."""
+    if of and not path.is_file():
+        raise InputError(f"{path.parent} holds no {path.name}. Name the folder of {of}.")
+    return parse_record(read(path, MAX_RECORD_BYTES), model, path)
+
+
+def parse_record(
+    data: bytes, model: type[EntryT], source: Path | str, fix: str = RESTORE
+) -> EntryT:
+    try:
+        return model.model_validate_json(data.removeprefix(BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path}, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        place = ", ".join(map(str, (source, *first["loc"])))
+        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise InputError(f"{place}: {problem}. {fix}") from None
+
+
+def unzip(packed: bytes, name: str, most: int = MAX_BYTES) -> bytes:
+    """One part of an archive. A damaged one raises errors of many kinds."""
+    with ZipFile(io.BytesIO(packed)) as archive:
+        part = archive.getinfo(name)
+        if part.file_size > most:
+            raise ValueError(f"{name} unpacks to over the limit of {most // 10**6} MB")
+        if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # The rest unpack without bound.
+            raise ValueError(f"{name} is compressed otherwise than by deflate")
+        with archive.open(part) as file:
+            return file.read(most)
+
+
+@contextmanager
+def opened_image(path: Path) -> Iterator["Image"]:
+    """Only its header has been read. Any error while it is open is put down to the file."""
+    from PIL import Image
+
+    check_size(path, MAX_IMAGE_BYTES)
+    try:
+        with Image.open(path, formats=_IMAGE_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise InputError(
+            f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+        ) from None
+    except Exception as error:
+        raise InputError(f"cannot read {path}: {error}. Save it as PNG or JPEG.") from None
+
+
+def read_image(path: Path, mode: str, within: int | None = None) -> "Image":
+    """Upright, in one of Pillow's modes, and scaled down to lie `within` so many pixels a side."""
+    from PIL import ImageOps
+
+    with opened_image(path) as file:
+        # Pillow would clip 16-bit grey to 255.
+        image = file.convert("I").point(lambda v: v / 257) if file.mode == "I;16" else file
+        if within:
+            image.thumbnail((within, within))
+        return ImageOps.exif_transpose(image).convert(mode)
 
 
 def validate(data: object, model: type[EntryT], source: Path | str) -> EntryT:
@@ -206,6 +338,9 @@ def _describe(error: ErrorDetails) -> str:
         "value_error": error["msg"].removeprefix("Value error, "),
         "missing": "missing. Add it.",
         "float_parsing": f"{typed} is not a number. Write it like 0.45, with a point and no unit.",
+        "int_parsing": f"{typed} is not a whole number. Write it like 12, with no unit.",
         "model_type": "empty, or not `key: value` pairs. Compare it with the manual's example.",
     }.get(error["type"], f"{typed} is not valid. {error['msg']}.")
+    if error["type"] == "too_long" and error["ctx"]["field_type"] == "Tuple":
+        problem += " Write numbers with a decimal point, not a comma."
     return "".join(f", {place}" for place in places) + f": {problem}"

@@ -2,18 +2,20 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from toyblocks_ros import files
 from toyblocks_ros.blocksets.saving import SHEET, Faces
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.world.blocks import FACE_PIXELS, MAX_BLOCKS, usual_case
 from toyblocks_ros.world.orientations import FACES
 
 _NAME = re.compile(rf"(\w{{1,24}}?)[-_ ]+({'|'.join(FACES)})", re.IGNORECASE)
-_WORKING = 768
+_LEAST, _WORKING = 16, 768
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
@@ -26,7 +28,7 @@ def read_photos(folder: Path, cropped: bool) -> Faces:
             and path.name[0] != "."
             and path.name != SHEET
         ):
-            if not (match := _NAME.fullmatch(path.stem.strip())):
+            if not (match := _NAME.fullmatch(normalize("NFC", path.stem).strip())):
                 raise InputError(f"{path}: name it by its block and face, such as A-front.jpg.")
             label = usual_case(match[1])
             if found.setdefault(label, {}).setdefault(match[2].lower(), path) != path:
@@ -47,12 +49,9 @@ def read_photos(folder: Path, cropped: bool) -> Faces:
 
 
 def _face(path: Path, cropped: bool) -> Image.Image:
-    try:
-        with Image.open(path) as file:
-            file.thumbnail((_WORKING, _WORKING))
-            photo = ImageOps.exif_transpose(file).convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"cannot read {path}: {error}. Save it as JPEG or PNG.") from None
+    photo = files.read_image(path, "RGB", _WORKING)
+    if min(photo.size) < _LEAST:
+        raise InputError(f"{path} is too small or too narrow. Photograph the whole face.")
     if not cropped:
         corners, side = _corners(np.asarray(photo), path), 3 * FACE_PIXELS
         warp = cv2.getPerspectiveTransform(corners, _SQUARE * side - np.float32(0.5))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.blocksets.saving import Faces
 from toyblocks_ros.errors import InputError
@@ -66,7 +67,7 @@ def _triangles(path: Path, atlas: Path | None, textures: dict[Path, Array]) -> I
                 sources[index] = _texture_of(subset.GetPrim()) or atlas
         for first, count, source in zip(counts.cumsum() - counts, counts, sources, strict=True):
             if source and source not in textures:
-                textures[source] = _read_texture(source)
+                textures[source] = np.asarray(files.read_image(source, "RGBA"))
             for second in range(first + 1, first + count - 1) if source else ():
                 fan = [first, second, second + 1]
                 yield corners[fan], places[fan], textures[source or Path()]
@@ -84,13 +85,6 @@ def _texture_of(prim: Any) -> Path | None:
             if asset and _COLOUR.search(f"{attribute.GetName()} {Path(asset).name}"):
                 return Path(asset)
     return None
-
-
-def _read_texture(path: Path) -> Array:
-    try:
-        return np.asarray(Image.open(path).convert("RGBA"))
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"cannot read {path}: {error}. Name a PNG or JPEG file.") from None
 
 
 def _faces(path: Path, triangles: list[Triangle]) -> dict[Any, Image.Image]:

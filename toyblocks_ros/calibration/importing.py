@@ -1,8 +1,8 @@
 """The files of other tools: upstream's `.npz`, and easy_handeye2's `.calib` and `.samples`."""
 
+import io
 from pathlib import Path
-from typing import Any, Literal
-from zipfile import BadZipFile, ZipFile
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -17,6 +17,7 @@ from toyblocks_ros.calibration.views import Mounting, Views
 from toyblocks_ros.errors import InputError
 
 _UPSTREAM_TCP = along_flange(0.149)
+_FURTHEST = 4.5  # Metres. With any end effector, that is within a calibration file's 5.
 _FRAME_ENDINGS: dict[str, Effector] = {"_link8": "flange", "_hand": "hand", "_hand_tcp": "hand_tcp"}
 
 
@@ -33,30 +34,36 @@ def imported(path: Path, earlier: CalibrationFile, effector: Effector | None) ->
 
 
 def _read_npz(path: Path) -> dict[str, Mount]:
-    files.check_size(path)
+    packed = files.read(path)
     try:
-        with ZipFile(path) as archive:
-            if sum(each.file_size for each in archive.infolist()) > files.MAX_BYTES:
-                raise ValueError("it unpacks to more than such a file holds")
-        with np.load(path, allow_pickle=False) as arrays:
-            front, wrist = (
-                arrays[key].astype(float) for key in ("T_base_cam_side", "T_ee_cam_wrist")
+        front, wrist = (
+            np.lib.format.read_array(
+                io.BytesIO(files.unzip(packed, f"{key}.npy")), allow_pickle=False
             )
-    except (BadZipFile, KeyError, ValueError) as error:
+            for key in ("T_base_cam_side", "T_ee_cam_wrist")
+        )
+    except Exception as error:
         raise InputError(
             f"{path} is not upstream's camera_calibration_result.npz ({error}). "
-            "Pickles are not read."
+            "Pickles are not read. Name that file."
         ) from None
-    for pose in (front, wrist):
-        rigid = pose.shape == (4, 4) and np.allclose(
-            pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.01
-        )
-        if not (rigid and np.linalg.det(pose) > 0 and np.linalg.norm(pose[:3, 3]) < 5):
-            raise InputError(f"{path} holds a matrix that is no pose in metres. Calibrate again.")
+    if not (_is_pose(front) and _is_pose(wrist)):
+        raise InputError(f"{path} holds a matrix that is no pose in metres. Calibrate again.")
+    front, wrist = front.astype(float), wrist.astype(float)
     mounts = {"front": Mount.at("front", front), "wrist": Mount.at("wrist", _UPSTREAM_TCP @ wrist)}
     if np.allclose(front, np.eye(4)):  # Upstream's mark for a camera that never saw the board.
         del mounts["front"]
     return mounts
+
+
+def _is_pose(matrix: Array) -> bool:
+    if matrix.shape != (4, 4) or matrix.dtype.kind not in "fiu":
+        return False
+    turn, shift = matrix[:3, :3].astype(float), matrix[:3, 3].astype(float)
+    rigid = np.allclose(turn @ turn.T, np.eye(3), atol=0.01) and np.linalg.det(turn) > 0
+    return bool(
+        rigid and np.allclose(matrix[3], [0, 0, 0, 1]) and np.linalg.norm(shift) < _FURTHEST
+    )
 
 
 class _Message(BaseModel):
@@ -79,7 +86,7 @@ class _Transform(_Message):
 
     def pose(self, path: Path) -> Array:
         row = np.array([value for part in (self.translation, self.rotation) for _, value in part])
-        if abs(np.linalg.norm(row[3:]) - 1) > 0.01 or np.linalg.norm(row[:3]) > 5:
+        if abs(np.linalg.norm(row[3:]) - 1) > 0.01 or np.linalg.norm(row[:3]) > _FURTHEST:
             raise InputError(
                 f"{path} holds a transform that is no pose in metres. Calibrate again."
             )
@@ -103,8 +110,12 @@ class _Sample(_Message):
     tracking: _Transform
 
 
+class _Recorded(_Message):
+    calibration_type: Annotated[str | None, files.AnyCase] = None
+
+
 class _Samples(_Message):
-    parameters: dict[str, Any] = {}
+    parameters: _Recorded = _Recorded()
     samples: list[_Sample]
 
 
@@ -136,7 +147,7 @@ def _read_calib(path: Path, effector: Effector | None) -> dict[str, Mount]:
 
 def read_samples(path: Path, mount: Mounting) -> Views:
     saved = files.load(path, _Samples)
-    samples, kind = saved.samples, saved.parameters.get("calibration_type")
+    samples, kind = saved.samples, saved.parameters.calibration_type
     if kind and (kind == "eye_in_hand") != (mount == "wrist"):
         raise InputError(f"{path} was recorded as {kind}. Change --mount.")
     check_count(len(samples), path)

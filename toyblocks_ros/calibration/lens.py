@@ -17,6 +17,15 @@ class _Matrix(files.Entry):
     cols: int
     data: list[float]
 
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        if len(self.data) != self.rows * self.cols:
+            raise ValueError(
+                f"`data` has {len(self.data)} values, not {self.rows} by {self.cols}. "
+                "Correct `rows` and `cols`, and write numbers with a decimal point."
+            )
+        return self
+
 
 class Lens(files.Entry):
     image_width: int = Field(gt=0)

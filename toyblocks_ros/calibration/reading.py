@@ -48,9 +48,10 @@ class Folder:
     def image(self, row: int, colour: bool = False) -> Array:
         path, lens = self.images[row], self.lens
         flags = cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
-        image = cv2.imread(str(path), flags) if path.is_file() else None
-        if image is None:
-            raise InputError(f"{self.table.path}: {path} is missing or no image. Correct the name.")
+        with files.opened_image(path) as file:
+            file.verify()
+        if (image := cv2.imread(str(path), flags)) is None:
+            raise InputError(f"cannot read {path}. Save it as PNG or JPEG.")
         if image.shape[:2] != (lens.image_height, lens.image_width):
             raise InputError(
                 f"{path} is {image.shape[1]}x{image.shape[0]}, but camera.yaml is for "

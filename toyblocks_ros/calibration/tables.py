@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,13 @@ from toyblocks_ros.errors import InputError
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 JOINTS = tuple(f"q_{number}" for number in range(1, 8))
 TARGETS = tuple(f"target_{number}" for number in range(1, 8))
-MAX_BYTES = 20_000_000
+MAX_BYTES, MAX_LINES, MAX_COLUMNS = 20_000_000, 500_000, 1000
 
 _FURTHEST = 5.0
+_SEPARATORS = ",;\t"
+_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
+
+_Row = tuple[int, list[str]]
 
 
 class Table:
@@ -30,24 +35,14 @@ class Table:
         files.check_size(path, MAX_BYTES)
         self.path = path
         try:
-            lines = path.read_text(encoding="utf-8-sig").splitlines()
-            tables = [_rows(lines, separator) for separator in ",;\t"]
-        except (UnicodeError, csv.Error):
+            text = path.read_text(encoding="utf-8-sig")
+            if text.count("\n") > MAX_LINES:
+                raise InputError(f"{path}: over the limit of {MAX_LINES} lines. Keep fewer rows.")
+            self.wanted, self._names, self._rows = _find(text.split("\n"), path, wanted, instead)
+        except UnicodeError:
             raise InputError(f"{path}: not readable as text. Save it as CSV in UTF-8.") from None
-        for rows in tables:
-            for place, (_, cells) in enumerate(rows[:20]):
-                self._names = [cell.lower() for cell in cells]
-                for self.wanted in (wanted, *instead):
-                    if set(self.wanted) <= set(self._names):
-                        self._rows = [row for row in rows[place + 1 :] if row[1] != cells]
-                        return
-        self.wanted, self._names = wanted, list(wanted)
-        for self._rows in tables if "t" in wanted else ():
-            if self._rows and [_is_number(cell) for cell in self._rows[0][1]] == [True] * len(
-                wanted
-            ):
-                return
-        raise InputError(f"{path}: no header names the columns {','.join(wanted)}. Add it.")
+        except csv.Error as error:
+            raise InputError(f"{path}: not CSV ({error}). Close each quotation mark.") from None
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -99,12 +94,37 @@ class Table:
         return poses.from_rows(rows) if len(rows) else np.zeros((0, 4, 4))
 
 
-def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+def _find(
+    lines: list[str], path: Path, wanted: Sequence[str], instead: Sequence[Sequence[str]]
+) -> tuple[Sequence[str], list[str], list[_Row]]:
+    """Which of the choices of columns the table has, all its names, and its rows."""
+    for separator in _SEPARATORS:
+        rows = _rows(lines, separator, path)
+        for _, cells in islice(rows, 20):
+            names = [cell.lower() for cell in cells]
+            for choice in (wanted, *instead):
+                if set(choice) <= set(names):
+                    return choice, names, [row for row in rows if row[1] != cells]
+    for separator in _SEPARATORS if "t" in wanted else ():
+        _, cells = next(_rows(lines, separator, path), (0, []))
+        if not any(cells[len(wanted) :]) and sum(map(_is_number, cells)) >= len(wanted) - 1:
+            return wanted, list(wanted), list(_rows(lines, separator, path))
+    raise InputError(f"{path}: no header names the columns {','.join(wanted)}. Add it.")
+
+
+def _rows(lines: list[str], separator: str, path: Path) -> Iterator[_Row]:
     """The rows that hold anything, each with its line's number."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    return [(line, cells) for line, cells in rows if any(cells)]
+    for cells in reader:
+        if len(cells) > MAX_COLUMNS:
+            raise InputError(
+                f"{path}, line {reader.line_num}: over the limit of {MAX_COLUMNS} columns. "
+                "Remove those that are not needed."
+            )
+        if any(cells := [cell.strip() for cell in cells]):
+            yield reader.line_num, cells
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?(\d{1,30}[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", cell))
+    """Its square is finite too."""
+    return bool(_NUMBER.fullmatch(cell)) and abs(float(cell.replace(",", "."))) < 1e100

@@ -1,8 +1,7 @@
 """Upstream's own results: its real robot's `eval_log`, and its simulator's `eval_episodes.json`."""
 
-import json
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -13,6 +12,8 @@ from toyblocks_ros.report.groups import REAL, Entry, Group
 ISAAC = "upstream's Isaac Lab simulator"
 _MAX_BYTES = 100_000_000
 
+_Amount = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
+
 
 class _Run(BaseModel):
     policy_checkpoint: str | None = None
@@ -22,7 +23,7 @@ class _Run(BaseModel):
 class _Verdict(BaseModel):
     success: bool
     command: str | None = None
-    duration_s: float | None = Field(None, allow_inf_nan=False)
+    duration_s: _Amount | None = None
     amended_at: str | None = None
 
 
@@ -31,8 +32,8 @@ class _Episode(BaseModel):
     success_once: bool | None = None
     prompt: str | None = None
     collision: float | None = None
-    episode_len: float | None = Field(None, allow_inf_nan=False)
-    step_dt_s: float | None = Field(None, allow_inf_nan=False)
+    episode_len: _Amount | None = None
+    step_dt_s: _Amount | None = None
     source_dataset_path: str | None = None
     source_dataset_episode_idx: int | None = None
 
@@ -41,9 +42,10 @@ def upstream_groups(path: Path) -> list[Group]:
     files.check_size(path, _MAX_BYTES)
     try:
         text = path.read_text(encoding="utf-8-sig").strip()
-        groups = [_simulated(path, json.loads(text))] if text[:1] == "[" else _real(path, text)
-    except ValueError:
-        groups = []
+    except UnicodeError:
+        raise InputError(f"{path}: not readable as text. Save it as UTF-8.") from None
+    listed = text.startswith("[")
+    groups = [_simulated(path, files.parse_json(text, path))] if listed else _real(path, text)
     if not any(group.entries for group in groups):
         raise InputError(
             f"{path} is neither upstream's eval_log, with a verdict, nor its eval_episodes.json. "
@@ -78,20 +80,20 @@ def _real(path: Path, text: str) -> list[Group]:
     """A verdict belongs to the latest `run` line. Runs of the same checkpoints are one group."""
     groups: dict[tuple[str | None, ...], Group] = {}
     lines, run, notes = (
-        text.splitlines(),
+        text.split("\n"),
         _Run(),
         ["A person graded its trials, which have no scenes."],
     )
     for number, line in enumerate(lines, 1):
+        place = f"{path}, line {number}"
         try:
-            record = json.loads(line) if line.strip() else {}
-        except ValueError:
+            record = files.parse_json(line, place) if line.strip() else {}
+        except InputError:
             if number < len(lines) or line.endswith(("}", "},")):
-                raise InputError(f"{path}, line {number}: not JSON. Correct it there.") from None
+                raise
             notes.append("Its last line is cut short, and is left out.")
             break
         kind = str(record.get("kind")).strip().lower() if isinstance(record, dict) else ""
-        place = f"{path}, line {number}"
         if record and kind not in ("run", "verdict"):
             raise InputError(f"{place}: its `kind` is neither run nor verdict. Correct it there.")
         if kind == "run":

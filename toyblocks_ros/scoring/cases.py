@@ -1,6 +1,5 @@
 """The files by which a world model is given trajectories and hands back what it expects."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar, get_args
 
@@ -9,7 +8,6 @@ from pydantic import BaseModel, Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from toyblocks_ros import files
-from toyblocks_ros.errors import InputError
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import Intrinsics, View
 from toyblocks_ros.world.orientations import angles_between
@@ -64,7 +62,7 @@ class State(files.Entry):
 class Start(State):
     """With the eight `joints`."""
 
-    joints: list[float]
+    joints: list[float] = Field(min_length=8, max_length=8)
 
 
 class Prediction(State):
@@ -83,7 +81,7 @@ class Answer(BaseModel):
 
 
 class Case(BaseModel):
-    id: str = Field(pattern=r"^\w+$")
+    id: str = Field(pattern=r"^\w{1,60}$")
     task: Task
     scope: Scope
     goal: str
@@ -97,8 +95,15 @@ class CaseSet(BaseModel):
     seed: int
     table: Table
     intrinsics: Intrinsics
-    camera_pose: list[float]
+    camera_pose: list[_Metres] = Field(min_length=16, max_length=16)
     cases: list[Case]
+
+    @model_validator(mode="after")
+    def _check_camera(self) -> Self:
+        lens = self.intrinsics
+        if not all(1 <= each <= 10_000 for each in (lens.width, lens.height, lens.fx, lens.fy)):
+            raise ValueError("the `intrinsics` are not in pixels.")
+        return self
 
     @property
     def view(self) -> View:
@@ -106,11 +111,7 @@ class CaseSet(BaseModel):
 
 
 def read(path: Path, model: type[M]) -> M:
-    files.check_size(path)
-    try:
-        return files.validate(json.loads(path.read_bytes()), model, path)
-    except ValueError as error:
-        raise InputError(f"{path}: not JSON ({error}). Correct it there.") from None
+    return files.validate(files.parse_json(files.read(path), path), model, path)
 
 
 def reaches(end: dict[str, Cube], goal: dict[str, Cube]) -> bool:

@@ -2,12 +2,12 @@
 
 from collections import deque
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from PIL import Image
 
 from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
@@ -29,7 +29,7 @@ from toyblocks_ros.world.table import WorkArea
 
 _SUFFIXES = (".json", ".png", ".jpg", ".jpeg", ".mp4")
 _MATCH = 0.4
-_MAX_BYTES = 200_000_000
+_MAX_FRAMES, _MAX_FRAME_PIXELS = 20_000, 4096 * 4096
 _GRIPPER = 0.05  # Half the side of the patch by which the gripper is found in a frame.
 
 
@@ -37,12 +37,11 @@ class OpenSet:
     """A set's folder."""
 
     def __init__(self, folder: Path) -> None:
-        if not (folder / "set.json").is_file():
-            raise InputError(
-                f"{folder} holds no set.json. `toyblocks score trajectories` makes one."
-            )
-        self.folder, self.about = folder, cases.read(folder / "set.json", CaseSet)
-        self.blocks = BlockSet.unpack((folder / "blocks.zip").read_bytes())
+        made = "a set, as `toyblocks score trajectories` makes"
+        self.folder, self.about = folder, files.load_json(folder / "set.json", CaseSet, of=made)
+        if not self.about.cases:
+            raise InputError(f"{folder} has no cases. Make the set again.")
+        self.blocks = BlockSet.read_packed(folder / "blocks.zip")
         self.area = WorkArea(self.about.table, self.about.view, self.blocks.edge)
 
     def given(self, case: Case, name: str) -> Path:
@@ -52,7 +51,22 @@ class OpenSet:
         return cases.read(self.given(case, "start.json"), Start)
 
     def answer(self, case: Case) -> Answer:
-        return cases.read(self.folder / f"answers/{case.id}.json", Answer)
+        answer = cases.read(path := self.folder / f"answers/{case.id}.json", Answer)
+        labels = self.start(case).blocks.keys()
+        if not (
+            answer.end.gripper and labels == answer.end.blocks.keys() == answer.goal.blocks.keys()
+        ):
+            raise InputError(f"{path} lacks the gripper or its case's blocks. Make the set again.")
+        return answer
+
+    def image(self, path: Path) -> Array:
+        """One of its own, in colour or of depth."""
+        lens = self.about.intrinsics
+        with files.opened_image(path) as file:
+            image = np.asarray(file)
+        if image.shape != (lens.height, lens.width, *[3] * (path.suffix == ".jpg")):
+            raise InputError(f"{path} is not as the set's camera took it. Make the set again.")
+        return image
 
 
 def still(given: OpenSet, case: Case) -> Prediction:
@@ -71,7 +85,7 @@ class Twin:
     def __call__(self, given: OpenSet, case: Case) -> Prediction:
         start = given.start(case)
         view, joints = given.area.front, np.array(start.joints)
-        images = (np.asarray(Image.open(given.given(case, n))) for n in ("front.jpg", "depth.png"))
+        images = (given.image(given.given(case, n)) for n in ("front.jpg", "depth.png"))
         self._belief.assume([])
         self._belief.update(Frame(0, view.intrinsics, *images), view, Kinematics().boxes(joints))
         layout = layout_of([resting(cube, given.area) for cube in self._belief.cubes])
@@ -116,6 +130,8 @@ class Folder:
                 f"{path}: this case has no block '{name}'. {suggest(name, start.blocks)}"
             )
         blocks = {labels[name.casefold()]: pose for name, pose in read.blocks.items()}
+        if len(blocks) < len(read.blocks):
+            raise InputError(f"{path}: a block is given twice, in two letter cases. Remove one.")
         return read.model_copy(update={"blocks": blocks})
 
     @cached_property
@@ -124,12 +140,8 @@ class Folder:
 
     def _last_frame(self, path: Path) -> Array:
         """At any size, but of the whole view."""
-        files.check_size(path, _MAX_BYTES)
-        try:
-            with av.open(path.resolve()) as file:
-                image = deque(file.decode(video=0), 1).pop().to_ndarray(format="rgb24")
-        except (av.FFmpegError, IndexError):
-            raise InputError(f"{path} is not a picture or a video. Write it again.") from None
+        filmed = path.suffix.lower() == ".mp4"
+        image = _end_of(path) if filmed else np.asarray(files.read_image(path, "RGB"))
         lens = self._given.area.front.intrinsics
         return cv2.resize(image, (lens.width, lens.height), interpolation=cv2.INTER_CUBIC)
 
@@ -141,9 +153,29 @@ class Folder:
         half = _GRIPPER * view.intrinsics.fx / depth
         (left, top), (right, bottom) = (pixel + half * np.array([[-1, -1.6], [1, 0.2]])).astype(int)
         left, top = max(left, 0), max(top, 0)
-        true = np.asarray(Image.open(given.folder / f"answers/{case.id}.jpg"))
+        true = given.image(given.folder / f"answers/{case.id}.jpg")
         if min((patch := true[top : max(bottom, 0), left : max(right, 0)]).shape[:2]) < half / 2:
             return None
         _, match, _, found = cv2.minMaxLoc(cv2.matchTemplate(image, patch, cv2.TM_CCOEFF_NORMED))
         place = view.origin + depth * view.rays(pixel + np.subtract(found, (left, top)))
         return place if match > _MATCH else None
+
+
+def _end_of(video: Path) -> Array:
+    files.check_size(video, files.MAX_IMAGE_BYTES)
+    limit = {"max_pixels": str(_MAX_FRAME_PIXELS)}
+    try:
+        with av.open(video.resolve(), format="mp4", options=limit) as file:
+            stream = file.streams.video[0]
+            if stream.frames <= _MAX_FRAMES and stream.codec_context:
+                stream.codec_context.options = limit
+                frames = enumerate(islice(file.decode(stream), _MAX_FRAMES + 1))
+                number, last = deque(frames, 1).pop()
+                if number < _MAX_FRAMES:
+                    return last.to_ndarray(format="rgb24")
+    except (av.FFmpegError, IndexError, ValueError):
+        pass
+    raise InputError(
+        f"{video} is no MP4 video of up to {_MAX_FRAMES} frames and 4096x4096 pixels. "
+        "Write it again, or give its last frame as a PNG."
+    )

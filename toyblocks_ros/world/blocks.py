@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from pydantic import Field
 
 from toyblocks_ros import files
@@ -21,6 +21,7 @@ from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, Face, showing
 FACE_PIXELS = 128
 MAX_BLOCKS = 200
 MAX_WORD = 6
+MAX_PACKED_BYTES = 64_000_000  # That of `MAX_BLOCKS` whose faces do not compress.
 
 _LABELS = re.compile(r"[^\s,;]+")
 
@@ -133,10 +134,27 @@ class BlockSet:
         return packed.getvalue()
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "BlockSet":
-        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-            file = BlockFile.model_validate_json(archive.read("blocks.json"))
-            rows = np.asarray(Image.open(archive.open("faces.png")))
+    def read_packed(cls, path: Path) -> "BlockSet":
+        return cls.unpack(files.read(path, MAX_PACKED_BYTES), path)
+
+    @classmethod
+    def unpack(cls, packed: bytes, source: Path | str = "blocks.zip") -> "BlockSet":
+        try:
+            described = files.unzip(packed, "blocks.json")
+            file = files.parse_record(described, BlockFile, source)
+            png = io.BytesIO(files.unzip(packed, "faces.png", MAX_PACKED_BYTES))
+            sheet = Image.open(png, formats=["PNG"])
+            if (sheet.mode, *sheet.size) != (
+                "RGB",
+                6 * FACE_PIXELS,
+                len(file.blocks) * FACE_PIXELS,
+            ):
+                raise ValueError("its faces are not those of its blocks")
+            rows = np.asarray(sheet)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"{source} is damaged ({error}). Restore it from a copy.") from None
         images = rows.reshape(-1, FACE_PIXELS, 6, FACE_PIXELS, 3).transpose(0, 2, 1, 3, 4)
         return cls(file, np.ascontiguousarray(images))
 
@@ -158,11 +176,7 @@ def _face_image(block: Block, face: Face, folder: Path) -> Array:
     colour = tuple(round(255 * part) for part in block.colour or (1, 1, 1))
     image = Image.new("RGBA", size, (*colour, 255))
     if face in block.faces:
-        path = folder / block.faces[face]
-        try:
-            photo = ImageOps.exif_transpose(Image.open(path)).convert("RGBA")
-        except (OSError, Image.DecompressionBombError) as error:
-            raise InputError(f"cannot read {path}: {error}. Name a PNG or JPEG file.") from None
+        photo = files.read_image(path := folder / block.faces[face].replace("\\", "/"), "RGBA")
         if not 0.8 <= photo.width / photo.height <= 1.25:
             raise InputError(f"{path} is {photo.width}x{photo.height}. Crop it to the square face.")
         image.alpha_composite(photo.resize(size, Image.Resampling.LANCZOS))

@@ -1,6 +1,5 @@
 """Reading scenes: from a scene file, or from upstream's layout and episode JSON."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -17,14 +16,16 @@ from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.generate import TIME_LIMITS
 from toyblocks_ros.world.layout import Cube, above
 from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, angles_between
-from toyblocks_ros.world.scenes import Scene, SceneFile
+from toyblocks_ros.world.scenes import MAX_SCENE_BLOCKS, MAX_SCENES, Scene, SceneFile
 from toyblocks_ros.world.table import WorkArea
 
 _ON = re.compile(r"\(\s*on\s+(block_\w+)\s+(block_\w+)\s*\)", re.IGNORECASE)
-_NAME = re.compile(r"block_(.+?)(?:(?<=[a-z]{3})\d+)?(?:_\d+)?$", re.IGNORECASE)
+_NAME = re.compile(r"block_(.+?)(?:(?<=[a-z]{3})\d{1,9})?(?:_\d{1,9})?$", re.IGNORECASE)
 _LEVEL = np.radians(5)
 
-Position = Annotated[list[float], Field(min_length=3, max_length=3)]
+Position = Annotated[
+    list[Annotated[float, Field(ge=-1e6, le=1e6)]], Field(min_length=3, max_length=3)
+]
 Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
 
 
@@ -48,15 +49,13 @@ class _Upstream(BaseModel):
 def read_scenes(path: Path, blocks: BlockSet) -> list[Scene]:
     if path.suffix.lower() != ".json":
         return files.load(path, SceneFile).scenes
-    files.check_size(path)
-    try:
-        data = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path}: not JSON ({error}). Correct it there.") from None
+    data = files.parse_json(files.read(path), path)
     if isinstance(data, dict) and "version" in data:
         return files.load(path, SceneFile).scenes
+    if len(entries := data if isinstance(data, list) else [data]) > MAX_SCENES:
+        raise InputError(f"{path}: over the limit of {MAX_SCENES} scenes. Split it.")
     scenes = []
-    for number, entry in enumerate(data if isinstance(data, list) else [data], 1):
+    for number, entry in enumerate(entries, 1):
         try:
             scenes.append(_converted(files.validate(entry, _Upstream, "the entry"), blocks))
         except InputError as error:
@@ -70,10 +69,12 @@ def _converted(entry: _Upstream, blocks: BlockSet) -> dict[str, Any]:
         name: {"position": position, "quaternion": entry.block_quaternions.get(name)}
         for name, position in entry.block_positions.items()
     }
+    poses = {name: pose for name, pose in poses.items() if _NAME.fullmatch(name)}
+    if len(poses) > MAX_SCENE_BLOCKS:
+        raise InputError(f"over the limit of {MAX_SCENE_BLOCKS} blocks. Remove some.")
     cubes = [
         _cube(_label(name, blocks), files.validate(pose, _Pose, name))
         for name, pose in poses.items()
-        if _NAME.fullmatch(name)
     ]
     stacks = _placements(cubes, blocks.edge)
     word = entry.word or _word(entry.pddl_goal, blocks)
@@ -147,7 +148,7 @@ def _orientation(cube: Cube) -> dict[str, Any]:
 
 def _word(goal: str, blocks: BlockSet) -> str:
     under = dict(_ON.findall(goal.lower()))
-    tower = [name for name in under if name not in under.values()]
+    tower = sorted(under.keys() - set(under.values()))
     while tower and tower[-1] in under and len(tower) <= len(under):
         tower.append(under[tower[-1]])
     if len(tower) != len(under) + 1 or len(set(tower)) != len(tower):
