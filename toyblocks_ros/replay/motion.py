@@ -54,6 +54,8 @@ class MotionReader:
         self._values = {topic: array("d") for topic in STREAMS}
 
     def add(self, topic: topics.Topic[Any], joints: Joints) -> None:
+        if (len(joints.position), len(joints.velocity)) != (8, 8):
+            raise UnusableLog(f"{self._path}: {topic.name} is not of eight joints. Name another.")
         if np.isfinite(row := np.append(joints.position, joints.velocity)).all():
             self._stamps[topic].append(joints.stamp)
             self._values[topic].frombytes(row.tobytes())

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, ToyblocksError
 from toyblocks_ros.graph.topics import Topic
 from toyblocks_ros.graph.verdict import Verdict
@@ -70,28 +72,22 @@ class UnusableLog(InputError):
     """This log cannot serve, though others may."""
 
 
-def messages(path: Path, wanted: Sequence[Topic[Any]]) -> Iterator[tuple[Topic[Any], Any]]:
+@contextmanager
+def _or_unusable(prefix: str = "") -> Iterator[None]:
     try:
-        yield from read_log(path, wanted)
-    except ValidationError as error:
-        raise _unreadable(path, error) from None
+        yield
     except ToyblocksError as error:
-        raise UnusableLog(str(error)) from None
+        raise UnusableLog(f"{prefix}{error}") from None
+
+
+def messages(path: Path, wanted: Sequence[Topic[Any]]) -> Iterator[tuple[Topic[Any], Any]]:
+    with _or_unusable():
+        yield from read_log(path, wanted)
 
 
 def attachments(path: Path) -> dict[str, bytes]:
-    try:
+    with _or_unusable():
         return read_attachments(path)
-    except ToyblocksError as error:
-        raise UnusableLog(str(error)) from None
-
-
-def _unreadable(path: Path, error: ValidationError) -> UnusableLog:
-    place = ".".join(map(str, error.errors()[0]["loc"]))
-    return UnusableLog(
-        f"{path} is in a format that this release does not know ({place or error.title}). "
-        "Upgrade toyblocks_ros."
-    )
 
 
 class Source:
@@ -103,10 +99,10 @@ class Source:
             raise UnusableLog(
                 f"{path} is not a trial's log, or was cut before its scene. Name another."
             )
-        try:
-            self.setup = Setup.model_validate_json(self._attached["run.json"])
-        except ValidationError as error:
-            raise _unreadable(path, error) from None
+        with _or_unusable(f"{path}, "):
+            self.setup = files.parse_record(self._attached["run.json"], Setup, "run.json")
+        if len(self.setup.scenes) != 1:
+            raise UnusableLog(f"{path} is not the log of one scene. Name another.")
         if self.setup.dry_run:
             raise UnusableLog(f"{path} is of a dry run, in which the arm did not move.")
         ((self.number, self.scene),) = self.setup.scenes.items()
@@ -117,7 +113,8 @@ class Source:
 
     @property
     def blocks(self) -> BlockSet:
-        return _unpacked(self.packed_blocks)
+        with _or_unusable(f"{self.path}, "):
+            return _unpacked(self.packed_blocks)
 
     @cached_property
     def area(self) -> WorkArea:

@@ -2,11 +2,15 @@
 
 import fcntl
 import os
-from contextlib import suppress
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
+from pydantic_core import from_json
+
+from toyblocks_ros import files
+from toyblocks_ros.errors import InputError
 
 RecordT = TypeVar("RecordT", bound=BaseModel)
 
@@ -21,10 +25,22 @@ def append(path: Path, record: BaseModel) -> None:
 
 
 def read(path: Path, model: type[RecordT]) -> list[RecordT]:
-    """Every whole line."""
-    records = []
-    with suppress(FileNotFoundError):
-        for line in path.read_bytes().splitlines():
-            with suppress(ValidationError):
-                records.append(model.model_validate_json(line))
+    """Every line, but for those that a crash tore."""
+    records, fix = [], "Correct that line, or remove it."
+    lines = files.read(path, files.MAX_RECORD_BYTES).splitlines() if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            records.append(files.parse_record(line, model, f"{path}, line {number}", fix))
+        except InputError:
+            if not _is_torn(line):
+                raise
     return records
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether it is JSON that ends early. A power cut may leave zeros in place of the rest."""
+    try:
+        from_json(line.removeprefix(BOM_UTF8).partition(b"\0")[0])
+    except ValueError as error:
+        return str(error).startswith("EOF")
+    return b"\0" in line

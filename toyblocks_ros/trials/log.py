@@ -1,5 +1,6 @@
 """A trial's MCAP file: ROS 2 messages, with all that is needed to understand them attached."""
 
+import io
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -7,12 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mcap.data_stream import RecordBuilder
 from mcap.exceptions import McapError
-from mcap.records import Attachment, Channel, Message
-from mcap.stream_reader import StreamReader
+from mcap.records import Attachment, Channel, Chunk, Message
+from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC, Writer
-from zstandard import ZstdError
+from zstandard import ZstdError, frame_content_size
 
+from toyblocks_ros import files
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.graph import codec, topics
 from toyblocks_ros.graph.topics import Topic
@@ -20,12 +23,13 @@ from toyblocks_ros.graph.topics import Topic
 # The writer holds a chunk back until it is full. Joint states and commands alone fill this one in
 # under a second, so a crash loses no more than that.
 _CHUNK_BYTES = 12_000
+MAX_RECORD_BYTES = 100_000_000
 
 
 class LogWriter:
     def __init__(self, path: Path, attachments: dict[str, bytes]) -> None:
         self._file = path.open("xb")
-        self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
+        self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES, enable_data_crcs=True)
         self._writer.start(profile="ros2")
         for name, data in attachments.items():
             kind = f"application/{name.rpartition('.')[2]}"
@@ -63,16 +67,52 @@ class LogWriter:
         )
 
 
+class _Bounded(io.BufferedReader):
+    """A damaged length is refused before that much memory is asked for."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        _check_length(size or 0)
+        return super().read(size)
+
+
+def _check_length(size: int) -> None:
+    if size > MAX_RECORD_BYTES:
+        raise ValueError(f"a record is over the limit of {MAX_RECORD_BYTES // 10**6} MB")
+
+
 def _records(path: Path) -> Iterator[object]:
     """A log's records in order, up to wherever the file was cut."""
-    with path.open("rb") as file:
+    with _Bounded(io.FileIO(path)) as file:
+        channels = set()
         try:
-            yield from StreamReader(file, validate_crcs=True).records
-        except (McapError, struct.error, ValueError, ZstdError) as error:
+            for outer in StreamReader(file, emit_chunks=True, validate_crcs=True).records:
+                if isinstance(outer, Attachment):
+                    _check_attachment(outer, os.pread(file.fileno(), 4, file.tell() - 4))
+                for record in _unpacked(outer) if isinstance(outer, Chunk) else [outer]:
+                    if isinstance(record, Channel):
+                        channels.add(record.id)
+                    elif isinstance(record, Message) and record.channel_id not in channels:
+                        raise ValueError("a message has no topic")
+                    yield record
+        except (McapError, struct.error, ValueError, ZstdError, RuntimeError) as error:
             if _is_closed(path):
                 raise ToyblocksError(
                     f"{path} is damaged ({error}). Restore it from a copy."
                 ) from None
+
+
+def _check_attachment(attachment: Attachment, checksum: bytes) -> None:
+    """The library writes this checksum, and does not read it. Zero stands for none."""
+    attachment.write(again := RecordBuilder())
+    if checksum not in (bytes(4), bytes(again.end()[-4:])):
+        raise ValueError(f"{attachment.name[:40]!r} fails its checksum")
+
+
+def _unpacked(chunk: Chunk) -> Sequence[object]:
+    _check_length(chunk.uncompressed_size)
+    if chunk.compression == "zstd":
+        _check_length(frame_content_size(chunk.data))
+    return breakup_chunk(chunk, validate_crc=True)
 
 
 def _is_closed(path: Path) -> bool:
@@ -84,7 +124,9 @@ def _is_closed(path: Path) -> bool:
 
 def close_cut_log(path: Path) -> None:
     """Give a log that a crash cut short the index and the footer that ROS tools need."""
-    if _is_closed(path):
+    with path.open("rb") as file:
+        is_log = MCAP0_MAGIC.startswith(file.read(len(MCAP0_MAGIC)))
+    if not is_log or _is_closed(path):
         return
     mended = path.with_suffix(".mending")
     mended.unlink(missing_ok=True)
@@ -103,7 +145,14 @@ def read_log(
 ) -> Iterator[tuple[Topic[Any], Any]]:
     """The messages on the wanted topics, in the order logged. A cut file yields what is whole."""
     for topic, record in _messages(path, wanted):
-        yield topic, codec.decode(topic, record.data)
+        try:
+            message = codec.decode(topic, record.data)
+        except Exception:
+            raise ToyblocksError(
+                f"{path}: a message on /{topic.name} is in no format that this release knows. "
+                f"{files.RESTORE}"
+            ) from None
+        yield topic, message
 
 
 def _messages(path: Path, wanted: Sequence[Topic[Any]]) -> Iterator[tuple[Topic[Any], Message]]:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -23,7 +23,7 @@ class Regrade(BaseModel):
     version: files.Version = 1
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     log: str
-    outcome: Grade
+    outcome: Annotated[Grade, files.AnyCase]
     reason: str
 
 
