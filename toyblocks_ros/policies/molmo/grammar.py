@@ -23,7 +23,7 @@ _LONGEST = 10_000
 _ACTION = re.compile(
     r"(?P<label>(?:block )?\S{1,40} )?"
     r'<points coords="\d+ \d+ (?P<x>\d{1,6}) (?P<y>\d{1,6})\b[^"]*">'
-    r"[^<]*</points>\s*(?P<skill>[^<]+)\Z"
+    r"[^<]*</points>(?P<skill>[^<]+)\Z"
 )
 _COMMAND = re.compile(r"(?P<skill>[a-z ]+?)(?: <(?P<u>-?\d{1,6}), ?(?P<v>-?\d{1,6})>)?")
 

@@ -9,6 +9,7 @@ from toyblocks_ros.robot.faults import RigFault
 Message = dict[str, Any]
 
 MAX_BYTES = 64 * 2**20  # Of one message.
+MAX_VALUES = 2**21  # In its lists and maps. An array counts as one.
 CONNECTING = 10.0  # Seconds.
 _SECRETS = ("TOYBLOCKS_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _HEADERS = ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS")

@@ -8,6 +8,7 @@ import urllib3
 
 from toyblocks_ros.policies.wire.endpoint import (
     MAX_BYTES,
+    MAX_VALUES,
     Endpoint,
     LinkFault,
     Message,
@@ -48,15 +49,26 @@ def fetch_json(url: str, body: Message | None, deadline: float) -> Any:
         ) from None
     if time.monotonic() > end:
         raise late
-    text = data.decode(errors="replace")
     if response.status in (401, 403):
         raise LinkFault(url, "wants its token. Set TOYBLOCKS_TOKEN to it")
     if response.status != 200:
-        raise LinkFault(url, f"reported an error: {response.status} {quoted(text)}")
+        said = quoted(data.decode(errors="replace"))
+        raise LinkFault(url, f"reported an error: {response.status} {said}")
+    try:
+        return unpack(bytes(data))
+    except ValueError as error:
+        raise LinkFault(url, f"sent {error}") from None
+
+
+def unpack(data: bytes) -> Any:
+    """Raises `ValueError` for anything but a whole message."""
+    if sum(map(data.count, b",[{")) > MAX_VALUES:
+        raise ValueError(f"a message over the limit of {MAX_VALUES} values")
+    text = data.decode(errors="replace")
     try:
         return json_numpy.loads(text)
-    except (ValueError, KeyError, TypeError):
-        raise LinkFault(url, f"sent no JSON, but: {quoted(text, 80)}") from None
+    except Exception:
+        raise ValueError(f"no JSON, but: {quoted(text, 80)}") from None
 
 
 class JsonNumpy(Endpoint):

@@ -5,7 +5,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from toyblocks_ros.policies.wire.endpoint import Message
+from toyblocks_ros.policies.wire.endpoint import MAX_VALUES, Message
 
 _KINDS = "biufUS"  # Objects, above all, must never be made from a stranger's bytes.
 
@@ -17,8 +17,22 @@ def pack(message: Message) -> bytes:
 
 def unpack(data: bytes) -> Message:
     """Raises `ValueError` for anything but a whole message."""
+    count = 0
+
+    def counted(values: Any) -> Any:
+        nonlocal count
+        if (count := count + len(values) + 1) > MAX_VALUES:
+            raise ValueError(f"over the limit of {MAX_VALUES} values")
+        return values
+
     try:
-        message = msgpack.unpackb(data, object_hook=_from_map)
+        message = msgpack.unpackb(
+            data,
+            object_hook=lambda entries: _from_map(counted(entries)),
+            list_hook=counted,
+            max_array_len=MAX_VALUES,
+            max_map_len=MAX_VALUES,
+        )
     except Exception as error:
         raise ValueError(f"no msgpack message ({type(error).__name__}: {error})") from None
     if not isinstance(message, dict):
