@@ -229,7 +229,8 @@ def _trials(add, folder):
 def _calibration(add, folder, run):
     def views(path):
         opened = reading.Folder.open(path.parent)
-        return opened.table.poses(), opened.image(0), opened.board.points, opened.lens.pinhole
+        images = list(map(opened.image, range(len(opened.images))))
+        return opened.table.poses(), images, opened.board.points, opened.lens.pinhole
 
     def imported(path):
         return importing.imported(path, CalibrationFile(version=1), None)
