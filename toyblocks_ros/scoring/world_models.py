@@ -4,6 +4,7 @@ from collections import deque
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -163,7 +164,7 @@ class Folder:
 
 def _end_of(video: Path) -> Array:
     files.check_size(video, files.MAX_IMAGE_BYTES)
-    limit = {"max_pixels": str(_MAX_FRAME_PIXELS)}
+    limit: dict[str, Any] = {"max_pixels": str(_MAX_FRAME_PIXELS)}
     try:
         with av.open(video.resolve(), format="mp4", options=limit) as file:
             stream = file.streams.video[0]
