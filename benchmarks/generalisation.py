@@ -51,7 +51,7 @@ for name, recipe in recipes.items():
     runs.append(toyblocks(f"{name}-trials", *trials, "--policy", policy))
 
 from toyblocks_ros.cli.table import print_table  # noqa: E402
-from toyblocks_ros.files import dated  # noqa: E402
+from toyblocks_ros.outputs import dated  # noqa: E402
 from toyblocks_ros.report import wording  # noqa: E402
 from toyblocks_ros.report.report import PAGE, write_report  # noqa: E402
 

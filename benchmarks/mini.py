@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toyblocks_ros.files import dated
+from toyblocks_ros.outputs import dated
 from toyblocks_ros.robot.dynamics import Dynamics
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -12,7 +12,7 @@ import yaml
 from mutations import claiming, png, zipped
 from PIL import Image
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.blocksets.photos import read_photos
 from toyblocks_ros.blocksets.saving import save_set
 from toyblocks_ros.calibration.timing import Track
@@ -203,6 +203,6 @@ def test_mending_leaves_alone_what_is_no_log(tmp_path):
 
 def test_replacing_a_file_keeps_the_old_one_and_no_draft(tmp_path):
     path = tmp_path / "new folder/a.yaml"
-    assert files.replace(path, "old") is None
-    kept = files.replace(path, "new")
+    assert outputs.replace(path, "old") is None
+    kept = outputs.replace(path, "new")
     assert {each: each.read_text() for each in path.parent.iterdir()} == {path: "new", kept: "old"}

@@ -1,17 +1,12 @@
-"""Reading files within limits, with errors that name the entry and the fix; writing them whole."""
+"""Reading files within limits, with errors that name the entry and the fix."""
 
-import fcntl
 import io
 import json
 import os
-import shutil
 from codecs import BOM_UTF8
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime
-from itertools import count
+from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import yaml
@@ -20,18 +15,12 @@ from pydantic_core import ErrorDetails
 
 from toyblocks_ros.errors import InputError, suggest
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 MAX_BYTES = 2_000_000
 MAX_RECORD_BYTES = 500_000_000
-MAX_IMAGE_BYTES, MAX_PIXELS = 200_000_000, 80_000_000
 MAX_DEPTH = 32
 MAX_ERRORS_SHOWN = 5
 
 RESTORE = "Upgrade toyblocks_ros if a newer release wrote it, or else restore it from a copy."
-
-_IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "TGA")
 
 
 def _first_version(value: object) -> int:
@@ -112,82 +101,6 @@ def check_size(path: Path, most: int = MAX_BYTES) -> None:
 def read(path: Path, most: int = MAX_BYTES) -> bytes:
     check_size(path, most)
     return path.read_bytes()
-
-
-def replace(path: Path, text: str) -> Path | None:
-    """Write a file. One that is there already is kept, under the name that this returns."""
-    path, kept = path.resolve(), None
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists():
-            kept = path.with_stem(f"{path.stem}.until-{datetime.now():%Y-%m-%d_%H-%M-%S.%f}")
-            put(kept, path.read_bytes())
-        put(path, text.encode())
-    except OSError as error:
-        raise InputError(f"cannot write {path} ({error.strerror}). Name another file.") from None
-    return kept
-
-
-def put(path: Path, data: bytes) -> None:
-    """Write a file, whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def claimed(record: Path) -> Iterator[None]:
-    """Be the only one to work in the folder of this file."""
-    with record.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{record.parent} is in use by a run. Let it end, or stop it."
-            ) from None
-        yield
-
-
-def new_folder(folder: Path, or_else: str = "") -> None:
-    """Make the folder that `--out` names."""
-    try:
-        folder.mkdir(parents=True)
-    except FileExistsError:
-        raise InputError(f"--out: {folder} already exists. Name a new folder{or_else}.") from None
-    except OSError as error:
-        raise InputError(
-            f"--out: cannot create {folder} ({error.strerror}). Name another folder."
-        ) from None
-
-
-@contextmanager
-def filling(folder: Path) -> Iterator[None]:
-    """Make the folder that `--out` names. If the work fails before it writes there, remove it."""
-    new_folder(folder)
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            if not any(each.is_file() and each.stat().st_size for each in folder.rglob("*")):
-                shutil.rmtree(folder)
-        raise
-
-
-def state_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "toyblocks_ros"
-
-
-def dated(parent: str) -> Path:
-    """A name for a new folder."""
-    stem = f"{parent}/{datetime.now():%Y-%m-%d_%H-%M-%S}"
-    names = (Path(stem if number == 1 else f"{stem}_{number}") for number in count(1))
-    return next(name for name in names if not name.exists())
 
 
 def load(path: Path, model: type[EntryT]) -> EntryT:
@@ -284,37 +197,6 @@ def unzip(packed: bytes, name: str, most: int = MAX_BYTES) -> bytes:
             raise ValueError(f"{name} is compressed otherwise than by deflate")
         with archive.open(part) as file:
             return file.read(most)
-
-
-@contextmanager
-def opened_image(path: Path) -> Iterator["Image"]:
-    """Only its header has been read. Any error while it is open is put down to the file."""
-    from PIL import Image
-
-    check_size(path, MAX_IMAGE_BYTES)
-    try:
-        with Image.open(path, formats=_IMAGE_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
-    except Image.DecompressionBombError:
-        raise InputError(
-            f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
-        ) from None
-    except Exception as error:
-        raise InputError(f"cannot read {path}: {error}. Save it as PNG or JPEG.") from None
-
-
-def read_image(path: Path, mode: str, within: int | None = None) -> "Image":
-    """Upright, in one of Pillow's modes, and scaled down to lie `within` so many pixels a side."""
-    from PIL import ImageOps
-
-    with opened_image(path) as file:
-        # Pillow would clip 16-bit grey to 255.
-        image = file.convert("I").point(lambda v: v / 257) if file.mode == "I;16" else file
-        if within:
-            image.thumbnail((within, within))
-        return ImageOps.exif_transpose(image).convert(mode)
 
 
 def validate(data: object, model: type[EntryT], source: Path | str) -> EntryT:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from toyblocks_ros import files
 from toyblocks_ros.blocksets.saving import SHEET, Faces
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.images import read_image
 from toyblocks_ros.world.blocks import FACE_PIXELS, MAX_BLOCKS, usual_case
 from toyblocks_ros.world.orientations import FACES
 
@@ -49,7 +49,7 @@ def read_photos(folder: Path, cropped: bool) -> Faces:
 
 
 def _face(path: Path, cropped: bool) -> Image.Image:
-    photo = files.read_image(path, "RGB", _WORKING)
+    photo = read_image(path, "RGB", _WORKING)
     if min(photo.size) < _LEAST:
         raise InputError(f"{path} is too small or too narrow. Photograph the whole face.")
     if not cropped:

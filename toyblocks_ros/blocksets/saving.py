@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from PIL import Image
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.world.blocks import BlockFile
 from toyblocks_ros.world.orientations import Face
 
@@ -52,7 +52,7 @@ def save_set(
         ]
     file = files.validate({"version": 1, **settings, "blocks": entries}, BlockFile, "the block set")
     if not begun:
-        files.new_folder(folder)
+        outputs.new_folder(folder)
     for label, images in faces.items():
         for face, image in images.items():
             image.save(folder / f"{label}-{face}.png")

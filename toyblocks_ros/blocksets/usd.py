@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.blocksets.saving import Faces
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.images import read_image
 from toyblocks_ros.world.blocks import FACE_PIXELS
 from toyblocks_ros.world.orientations import FACE_AXES, FACES
 
@@ -67,7 +67,7 @@ def _triangles(path: Path, atlas: Path | None, textures: dict[Path, Array]) -> I
                 sources[index] = _texture_of(subset.GetPrim()) or atlas
         for first, count, source in zip(counts.cumsum() - counts, counts, sources, strict=True):
             if source and source not in textures:
-                textures[source] = np.asarray(files.read_image(source, "RGBA"))
+                textures[source] = np.asarray(read_image(source, "RGBA"))
             for second in range(first + 1, first + count - 1) if source else ():
                 fan = [first, second, second + 1]
                 yield corners[fan], places[fan], textures[source or Path()]

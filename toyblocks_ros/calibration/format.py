@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from pydantic import Field, model_validator
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.world.optics import transform
@@ -89,7 +89,7 @@ class CalibrationFile(files.Entry):
             sort_keys=False,
             default_flow_style=None,
         )
-        return files.replace(path, text)
+        return outputs.replace(path, text)
 
 
 class Calibration(CalibrationFile):

@@ -15,6 +15,7 @@ from toyblocks_ros.calibration.lens import Lens
 from toyblocks_ros.calibration.tables import JOINTS, POSE, Table
 from toyblocks_ros.calibration.views import Mounting, Views, sighted
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.images import opened_image
 
 MAX_VIEWS = 500
 _SAME_POSE = 0.01
@@ -48,7 +49,7 @@ class Folder:
     def image(self, row: int, colour: bool = False) -> Array:
         path, lens = self.images[row], self.lens
         flags = cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE
-        with files.opened_image(path) as file:
+        with opened_image(path) as file:
             file.verify()
         if (image := cv2.imread(str(path), flags)) is None:
             raise InputError(f"cannot read {path}. Save it as PNG or JPEG.")

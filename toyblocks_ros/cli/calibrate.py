@@ -57,7 +57,7 @@ def run(
     describe: Annotated[bool, Option("--describe", hidden=True)] = False,
 ) -> None:
     """Move the arm over a board, capture, solve, and give the rig the result."""
-    from toyblocks_ros import files
+    from toyblocks_ros import outputs
     from toyblocks_ros.nodes import processes
     from toyblocks_ros.nodes.preflight import preflight
     from toyblocks_ros.sweep.job import Sweep, plan_for
@@ -66,7 +66,7 @@ def run(
         processes.require_ros()
     plan = plan_for(rig or "twin", board, board_in, seed)
     preflight(plan.rig, through_ros=not in_process)
-    job = Sweep.create((out or files.dated("calibrations")).resolve(), plan)
+    job = Sweep.create((out or outputs.dated("calibrations")).resolve(), plan)
     print(f"Calibrating the {job.rig.description}. Captures: {job.folder}", file=sys.stderr)
     if describe:
         print(processes.describe_graph(job).model_dump_json())
@@ -219,13 +219,13 @@ def _save(
     calibration: "CalibrationFile", path: Path, result: "Result | None" = None
 ) -> dict[str, Any]:
     """The page goes beside the file. Returns the names of what was written."""
-    from toyblocks_ros import files
+    from toyblocks_ros import outputs
     from toyblocks_ros.calibration.page import page
 
     written = {"calibration": path, "previous": calibration.save(path)}
     if result:
         written["page"] = beside = path.with_name(f"{path.name.removesuffix('.yaml')}.html")
-        files.replace(beside, page(result))
+        outputs.replace(beside, page(result))
     if calibration.wrist and calibration.wrist.parent == "end_effector":
         print("No rig can use this until it is solved with --effector.", file=sys.stderr)
     return {name: str(each) for name, each in written.items() if each}

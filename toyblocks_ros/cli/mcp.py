@@ -62,14 +62,14 @@ def _join(folder: Path) -> None:
 
 def _own_run(policy: str | None, **chosen: Any) -> None:
     """The server has a thread of its own, since only the main one is told of signals."""
-    from toyblocks_ros import files
+    from toyblocks_ros import outputs
     from toyblocks_ros.nodes.stopping import Stop
     from toyblocks_ros.trials.prepare import load_rig
     from toyblocks_ros.trials.run import Run
     from toyblocks_ros.workers import ALONE
 
     # By default not in the client's own folder, since a run holds each scene's answer.
-    chosen["out"] = chosen["out"] or files.dated(str(files.state_folder() / "runs"))
+    chosen["out"] = chosen["out"] or outputs.dated(str(outputs.state_folder() / "runs"))
     chosen["resume"] &= chosen["out"].exists()  # A client's command is the same at every start.
     resumed = Run(chosen["out"]).rig if chosen["resume"] else None
     through_ros = (resumed or load_rig(chosen["rig"] or "twin")[0]).kind != "twin"

@@ -26,6 +26,12 @@ def _new(path: Path | None) -> Path | None:
     return path
 
 
+def _logs(paths: list[Path]) -> list[Path]:
+    from toyblocks_ros.replay.source import find_logs
+
+    return find_logs(paths)
+
+
 def existing(help: str, metavar: str | None = None) -> Any:
     """A path to read. A wrong one is refused as it is parsed, before any library has loaded."""
     return Argument(metavar=metavar, help=help, callback=_there)
@@ -56,7 +62,9 @@ PolicyOption = Annotated[
     ),
 ]
 InProcessOption = Annotated[bool, Option("--in-process", help="Run the same graph without ROS.")]
-LogsArgument = Annotated[list[Path], existing("Logs, or folders.", "LOG_OR_RUN...")]
+LogsArgument = Annotated[
+    list[Path], Argument(metavar="LOG_OR_RUN...", help="Logs, or folders.", callback=_logs)
+]
 WorkersOption = Annotated[
     int, Option(min=1, max=256, help="Processes that share the work, without ROS.")
 ]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.exporting.conversations import conversation
 from toyblocks_ros.exporting.episodes import episode_of
 from toyblocks_ros.exporting.setups import setup_of
@@ -43,7 +43,7 @@ def export(paths: list[Path], form: Format, out: Path, successes: bool = False) 
 
         return list(each_usable(logs, one, skipped))
 
-    with files.filling(out):
+    with outputs.filling(out):
         if form == "lerobot":
             from toyblocks_ros.exporting.lerobot import LeRobotWriter
 

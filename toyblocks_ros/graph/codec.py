@@ -1,11 +1,10 @@
 """Messages to and from the CDR bytes of standard ROS types, for topics and for logs alike."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
-from scipy.spatial.transform import Rotation
 
 from toyblocks_ros.graph.messages import Blocks, CameraInfo, Depth, Jpeg, Json
 from toyblocks_ros.graph.topics import Topic
@@ -14,14 +13,23 @@ from toyblocks_ros.robot.devices import Joints, Trajectory
 from toyblocks_ros.world.layout import Cube
 from toyblocks_ros.world.optics import Intrinsics
 
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
+
 M = TypeVar("M")
 
-TYPES = get_typestore(Stores.ROS2_JAZZY)
 _NO_NUMBERS, _NO_BYTES = np.empty(0), np.empty(0, np.uint8)
 
 
+@cache
+def ros_types() -> "Typestore":
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
 def _new(kind: str, *fields: Any) -> Any:
-    return TYPES.types[kind.replace("/", "/msg/")](*fields)
+    return ros_types().types[kind.replace("/", "/msg/")](*fields)
 
 
 def _time(stamp: int, kind: str = "Time") -> Any:
@@ -98,6 +106,8 @@ def _to_depth(message: Any) -> Depth:
 
 
 def _marker(blocks: Blocks, frame: str, index: int, action: int, cube: Cube) -> Any:
+    from scipy.spatial.transform import Rotation
+
     header = _header(blocks.stamp, frame)
     pose = _new(
         "geometry_msgs/Pose",
@@ -122,6 +132,8 @@ def _blocks(blocks: Blocks, frame: str) -> tuple[Any, ...]:
 
 
 def _to_blocks(message: Any) -> Blocks:
+    from scipy.spatial.transform import Rotation
+
     def cube(marker: Any) -> Cube:
         place, turn = marker.pose.position, marker.pose.orientation
         rotations = Rotation.from_quat([[turn.x, turn.y, turn.z, turn.w]]).as_matrix()
@@ -164,11 +176,11 @@ def ros_type(topic: Topic[Any]) -> str:
 
 def encode(topic: Topic[M], message: M) -> bytes:
     form = _form(topic)
-    filled = TYPES.types[form.ros_type](*form.fields(message, topic.frame))
-    return bytes(TYPES.serialize_cdr(filled, form.ros_type))
+    filled = ros_types().types[form.ros_type](*form.fields(message, topic.frame))
+    return bytes(ros_types().serialize_cdr(filled, form.ros_type))
 
 
 def decode(topic: Topic[M], data: bytes) -> M:
     form = _form(topic)
-    message: M = form.read(TYPES.deserialize_cdr(data, form.ros_type))
+    message: M = form.read(ros_types().deserialize_cdr(data, form.ros_type))
     return message

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.lerobot import LeRobotWriter
 from toyblocks_ros.learning.demonstrations import BATCH, Batch, Collection, demonstrate
@@ -35,9 +35,9 @@ def begin(folder: Path, collection: Collection, packed_blocks: bytes) -> None:
         )
     if collection.region and not set(collection.tasks) <= set(SKILLS):
         raise InputError("--region holds for skills, and not for words. Name skills alone.")
-    files.new_folder(folder, OR_RESUME)
+    outputs.new_folder(folder, OR_RESUME)
     (folder / _BLOCKS).write_bytes(packed_blocks)
-    files.put(folder / _RECORD, collection.model_dump_json(indent=1).encode())
+    outputs.put(folder / _RECORD, collection.model_dump_json(indent=1).encode())
 
 
 def begun(folder: Path) -> Collection:
@@ -61,16 +61,16 @@ def check_same(folder: Path, given: dict[str, Any], packed_blocks: bytes | None)
 def collect(folder: Path, workers: Workers) -> Collected:
     """Go on with whatever a folder still lacks."""
     collection, kept = begun(folder), folder / _BATCHES
-    with files.claimed(folder / _RECORD):
+    with outputs.claimed(folder / _RECORD):
         if not (folder / _RESULT).exists():
             kept.mkdir(exist_ok=True)
             left = [number for number in collection.batches if not (kept / str(number)).exists()]
             blocks, done = (folder / _BLOCKS).read_bytes(), len(collection.batches) - len(left)
             for batch in workers.each(demonstrate, ((collection, blocks, n) for n in left)):
-                files.put(kept / str(batch.number), batch.packed)
+                outputs.put(kept / str(batch.number), batch.packed)
                 count = min((done := done + 1) * BATCH, collection.count)
                 print(f"[{count}/{collection.count}] episodes", file=sys.stderr, flush=True)
-            files.put(folder / _RESULT, _assemble(folder, collection).model_dump_json().encode())
+            outputs.put(folder / _RESULT, _assemble(folder, collection).model_dump_json().encode())
         shutil.rmtree(kept, ignore_errors=True)
     return files.load_json(folder / _RESULT, Collected).model_copy(update={"out": str(folder)})
 

@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.learning.dataset import Shown
 from toyblocks_ros.learning.samples import Examples, Fields, thinned
@@ -104,8 +104,10 @@ class MiniCourse:
 
     def save(self, network: Network, folder: Path, weights: Path) -> None:
         config = MiniFile(mini=self._config).model_dump(mode="json")
-        files.put(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
-        files.put(weights, save({k: v.cpu().contiguous() for k, v in network.state_dict().items()}))
+        outputs.put(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
+        outputs.put(
+            weights, save({k: v.cpu().contiguous() for k, v in network.state_dict().items()})
+        )
 
 
 def _moved(

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.learning.dataset import Shown
 from toyblocks_ros.learning.samples import Examples, Fields, thinned
@@ -81,5 +81,5 @@ class PublishedCourse:
     def save(self, network: Network, folder: Path, weights: Path) -> None:
         for name in ("config.yaml", "stats.json"):
             if (source := self._checkpoint.folder.config_file.with_name(name)).exists():
-                files.put(folder / name, source.read_bytes())
-        files.put(weights, save(self._checkpoint.tensors_of(network)))
+                outputs.put(folder / name, source.read_bytes())
+        outputs.put(weights, save(self._checkpoint.tensors_of(network)))

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from safetensors import safe_open
 from safetensors.torch import save
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.learning.dataset import DataSet
 from toyblocks_ros.learning.mini_course import MiniCourse
@@ -77,18 +77,18 @@ def course_for(recipe: Recipe) -> Course:
 def begin(folder: Path, recipe: Recipe) -> Course:
     """Make the run's folder, once its start has proved usable."""
     course = course_for(recipe)
-    files.new_folder(folder, OR_RESUME)
-    files.put(folder / FILE, recipe.model_dump_json(indent=1).encode())
+    outputs.new_folder(folder, OR_RESUME)
+    outputs.put(folder / FILE, recipe.model_dump_json(indent=1).encode())
     return course
 
 
 def train(folder: Path, device: Device, course: Course | None = None) -> Trained:
     """Go on from wherever the folder's run has got to. `course` is the one that `begin` gave."""
     recipe, (device, _) = Recipe.of(folder), placement(device, "float32")
-    with files.claimed(folder / FILE):
+    with outputs.claimed(folder / FILE):
         if not (folder / _CURVE).exists():
             trained = _Training(folder, recipe, course or course_for(recipe), device).run()
-            files.put(folder / _CURVE, trained.model_dump_json(indent=1).encode())
+            outputs.put(folder / _CURVE, trained.model_dump_json(indent=1).encode())
         shutil.rmtree(folder / _SAMPLES, ignore_errors=True)
         (folder / _STATE).unlink(missing_ok=True)
     return files.load_json(folder / _CURVE, Trained)
@@ -208,7 +208,7 @@ class _Training:
         }
         curve = [point.model_dump() for point in self._curve]
         progress = json.dumps({"step": self._step, "curve": curve, "losses": self._losses})
-        files.put(self._folder / _STATE, save(tensors, {"progress": progress}))
+        outputs.put(self._folder / _STATE, save(tensors, {"progress": progress}))
 
     def _restore(self) -> None:
         parts: dict[str, dict[str, torch.Tensor]] = {}

@@ -59,6 +59,7 @@ class Link(RosNode):
     def __init__(self, name: str, job: Job, ros_arguments: list[str]) -> None:
         super().__init__(name, ros_arguments)
         self.name, ros = name, self.ros
+        codec.ros_types()  # Now, since loading them takes longer than a tick.
         self._publishers = {
             topic: ros.create_publisher(ros_class(topic), topic.name, _QOS)
             for topic in topics.published_by(name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.errors import InputError, describe
 from toyblocks_ros.graph.verdict import Verdict
 from toyblocks_ros.nodes.in_process import Graph
@@ -71,9 +71,9 @@ def _landmarks(run: Run) -> bytes | None:
 
 def _keep(run: Run, result: _Result, show: Callable[[Verdict], None]) -> None:
     if result.landmarks and not _landmarks(run):
-        files.put(run.folder / LANDMARKS, result.landmarks)
+        outputs.put(run.folder / LANDMARKS, result.landmarks)
     for verdict, log in result.logs:
-        files.put(run.folder / verdict.log, log)
+        outputs.put(run.folder / verdict.log, log)
         run.append(verdict)
         show(verdict)
 

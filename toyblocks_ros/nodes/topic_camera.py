@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.drivers.stream import StreamingCamera
-from toyblocks_ros.graph.codec import TYPES, stamp_of
+from toyblocks_ros.graph.codec import ros_types, stamp_of
 from toyblocks_ros.robot.clock import Clock
 from toyblocks_ros.robot.rig import CameraTopics
 from toyblocks_ros.world.optics import Intrinsics
@@ -53,7 +53,7 @@ class TopicCamera(StreamingCamera):
 
     def _on_image(self, topic: str, data: bytes) -> None:
         names = self._names
-        image: Any = TYPES.deserialize_cdr(data, "sensor_msgs/msg/Image")
+        image: Any = ros_types().deserialize_cdr(data, "sensor_msgs/msg/Image")
         self._heard.add(topic)
         if names.info not in self._heard:
             return

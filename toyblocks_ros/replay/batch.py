@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from toyblocks_ros import files, pages
+from toyblocks_ros import outputs, pages
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.card import Card
 from toyblocks_ros.replay import wording
@@ -62,7 +62,7 @@ def replay_logs(paths: list[Path], options: Options, workers: Workers = ALONE) -
                 file.write_bytes(content)
             yield path, result
 
-    with files.filling(out) if out else nullcontext():
+    with outputs.filling(out) if out else nullcontext():
         shown = list(usable(results(), len(logs), skipped))
     places = {str(path): place for place, path in enumerate(logs)}
     shown.sort(key=lambda each: places[each[0].log])

@@ -6,7 +6,6 @@ from statistics import NormalDist, correlation, fmean, pstdev
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, logsumexp
 
 from toyblocks_ros.trials.statistics import ALPHA, Estimate, log_e_value, wilson
 
@@ -46,6 +45,8 @@ def relatedness(first: Sequence[float], second: Sequence[float]) -> float:
 
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided p-value."""
+    from scipy.special import bdtr
+
     return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
 
 
@@ -58,7 +59,7 @@ def confidence_sequence(pairs: float, first: float, second: float) -> tuple[floa
     bets = (shares / (1 + means)) - (1 - shares) / (1 - means)
     counts = {1: first, -1: second, 0: pairs - first - second}
     wealth = sum(count * np.log1p(bets * (gain - means)) for gain, count in counts.items())
-    kept = means[logsumexp(wealth, axis=1) - log(len(shares)) < -log(ALPHA)]
+    kept = means[np.logaddexp.reduce(wealth, axis=1) - log(len(shares)) < -log(ALPHA)]
     return float(kept.min()), float(kept.max())
 
 

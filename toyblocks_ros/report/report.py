@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rich.console import Console
 from rich.progress import track
 
-from toyblocks_ros import __version__, files, pages
+from toyblocks_ros import __version__, files, outputs, pages
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.report import tables, wording
 from toyblocks_ros.report.comparisons import (
@@ -61,7 +61,7 @@ def write_report(sources: list[str], out: Path, margin: float = 0.1) -> Report:
     groups = read_groups(sources)
     compared = comparisons(groups, margin)
     _remark(groups, compared)
-    with files.filling(out):
+    with outputs.filling(out):
         stories = _stories(groups)
         found = [figures(group, stories[group]) for group in groups]
         audit = found[0].judge_against_truth

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.exporting.setups import prompt
@@ -173,5 +173,5 @@ def _state(track: Track, tick: int) -> State:
 
 
 def make_set(out: Path, pairs: int, seed: int) -> CaseSet:
-    with files.filling(out), TemporaryDirectory() as scratch:
+    with outputs.filling(out), TemporaryDirectory() as scratch:
         return SetMaker(out, seed, Path(scratch)).make(pairs)

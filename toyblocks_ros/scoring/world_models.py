@@ -10,10 +10,11 @@ import av
 import cv2
 import numpy as np
 
-from toyblocks_ros import files
+from toyblocks_ros import files, images
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.tables import TARGETS, Table
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.images import opened_image, read_image
 from toyblocks_ros.perception.belief import Belief
 from toyblocks_ros.perception.colour_only import ColourReader
 from toyblocks_ros.replay.motion import pinch_points
@@ -63,7 +64,7 @@ class OpenSet:
     def image(self, path: Path) -> Array:
         """One of its own, in colour or of depth."""
         lens = self.about.intrinsics
-        with files.opened_image(path) as file:
+        with opened_image(path) as file:
             image = np.asarray(file)
         if image.shape != (lens.height, lens.width, *[3] * (path.suffix == ".jpg")):
             raise InputError(f"{path} is not as the set's camera took it. Make the set again.")
@@ -142,7 +143,7 @@ class Folder:
     def _last_frame(self, path: Path) -> Array:
         """At any size, but of the whole view."""
         filmed = path.suffix.lower() == ".mp4"
-        image = _end_of(path) if filmed else np.asarray(files.read_image(path, "RGB"))
+        image = _end_of(path) if filmed else np.asarray(read_image(path, "RGB"))
         lens = self._given.area.front.intrinsics
         return cv2.resize(image, (lens.width, lens.height), interpolation=cv2.INTER_CUBIC)
 
@@ -163,7 +164,7 @@ class Folder:
 
 
 def _end_of(video: Path) -> Array:
-    files.check_size(video, files.MAX_IMAGE_BYTES)
+    files.check_size(video, images.MAX_BYTES)
     limit: dict[str, Any] = {"max_pixels": str(_MAX_FRAME_PIXELS)}
     try:
         with av.open(video.resolve(), format="mp4", options=limit) as file:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import BaseModel
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
@@ -29,7 +29,7 @@ class ErrandJob:
 
     @classmethod
     def create(cls, folder: Path, plan: BaseModel) -> Self:
-        files.new_folder(folder)
+        outputs.new_folder(folder)
         (folder / cls.file).write_text(plan.model_dump_json(indent=1), encoding="utf-8")
         return cls(folder)
 

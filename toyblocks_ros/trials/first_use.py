@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
 
@@ -42,4 +42,4 @@ def _path(rig: Rig) -> Path:
     """Another arm, gripper or table is a new rig."""
     assert rig.devices is not None
     identity = f"{rig.devices.arm.address} {rig.devices.gripper.port} {rig.table.model_dump_json()}"
-    return files.state_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+    return outputs.state_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"

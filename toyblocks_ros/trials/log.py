@@ -60,7 +60,7 @@ class LogWriter:
     def _register(self, topic: Topic[Any]) -> int:
         kind = codec.ros_type(topic)
         if kind not in self._schemas:
-            definition, _ = codec.TYPES.generate_msgdef(kind, ros_version=2)
+            definition, _ = codec.ros_types().generate_msgdef(kind, ros_version=2)
             self._schemas[kind] = self._writer.register_schema(kind, "ros2msg", definition.encode())
         return self._writer.register_channel(
             f"/{topic.name}", "cdr", self._schemas[kind], {"offered_qos_profiles": ""}

@@ -4,7 +4,7 @@ import shlex
 
 import yaml
 
-from toyblocks_ros import files
+from toyblocks_ros import outputs
 from toyblocks_ros.policies.agent.settings import LEARNED
 from toyblocks_ros.trials.run import Run
 
@@ -19,7 +19,7 @@ def write_cards(run: Run) -> str:
     for descriptions, path in paths.items():
         other = card.with_agent(api=api, practice=False, descriptions=descriptions)
         text = yaml.safe_dump(other.model_dump(mode="json", exclude_none=True), sort_keys=False)
-        files.put(path, text.encode())
+        outputs.put(path, text.encode())
     both = " ".join(f"--policy {shlex.quote(str(path))}" for path in paths.values())
     return (
         f"The learned descriptions are in {run.folder / LEARNED}. "

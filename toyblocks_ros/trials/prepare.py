@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
@@ -100,7 +100,7 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     earlier = Run(options.out.resolve()) if options.resume and options.out else None
     setup, packed = _setup(options, earlier, probe)
     if earlier is None:
-        return Run.create((options.out or files.dated("runs")).resolve(), setup, packed)
+        return Run.create((options.out or outputs.dated("runs")).resolve(), setup, packed)
     rig, setup = (
         setup.rig,
         setup.model_copy(

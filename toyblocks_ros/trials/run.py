@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
@@ -37,20 +37,18 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        if not (folder / "run.json").is_file():
-            raise InputError(f"{folder} holds no run.json. Name the folder of a run.")
-        self.setup = files.load_json(folder / "run.json", Setup)
+        self.setup = files.load_json(folder / "run.json", Setup, of="a run")
         self.rig, self.calibration = self.setup.rig, self.setup.calibration
         self.sees_truth = any(each.card.sees_truth for each in self.setup.policies)
         self.dry_run = self.setup.dry_run
 
     @classmethod
     def create(cls, folder: Path, setup: Setup, packed_blocks: bytes) -> "Run":
-        files.new_folder(folder)
+        outputs.new_folder(folder)
         (folder / "blocks.zip").write_bytes(packed_blocks)
         (folder / "trials.jsonl").touch()
         (folder / "regrades.jsonl").touch()
-        files.put(folder / "run.json", setup.model_dump_json(indent=1).encode())
+        outputs.put(folder / "run.json", setup.model_dump_json(indent=1).encode())
         return cls(folder)
 
     @cached_property
@@ -98,7 +96,7 @@ class Run:
         setup = self.setup.model_copy(
             update={"rig": rig, "calibration": calibration, "earlier_calibrations": earlier}
         )
-        files.put(self.folder / "run.json", setup.model_dump_json(indent=1).encode())
+        outputs.put(self.folder / "run.json", setup.model_dump_json(indent=1).encode())
         (self.folder / LANDMARKS).unlink(missing_ok=True)
         return Run(self.folder)
 
@@ -111,7 +109,7 @@ class Run:
 
     def claimed(self) -> AbstractContextManager[None]:
         """Be the only one to run trials here."""
-        return files.claimed(self.folder / "run.json")
+        return outputs.claimed(self.folder / "run.json")
 
     def begin(self, trial: Trial) -> tuple[str, LogWriter]:
         """A new log for a trial, and its name. The log of an earlier try is kept."""

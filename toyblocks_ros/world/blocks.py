@@ -16,6 +16,7 @@ from pydantic import Field
 from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import InputError, suggest
+from toyblocks_ros.images import read_image
 from toyblocks_ros.world.orientations import FACES, ORIENTATIONS, Face, showing
 
 FACE_PIXELS = 128
@@ -176,7 +177,7 @@ def _face_image(block: Block, face: Face, folder: Path) -> Array:
     colour = tuple(round(255 * part) for part in block.colour or (1, 1, 1))
     image = Image.new("RGBA", size, (*colour, 255))
     if face in block.faces:
-        photo = files.read_image(path := folder / block.faces[face].replace("\\", "/"), "RGBA")
+        photo = read_image(path := folder / block.faces[face].replace("\\", "/"), "RGBA")
         if not 0.8 <= photo.width / photo.height <= 1.25:
             raise InputError(f"{path} is {photo.width}x{photo.height}. Crop it to the square face.")
         image.alpha_composite(photo.resize(size, Image.Resampling.LANCZOS))

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.spatial.transform import Rotation
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
@@ -134,6 +133,8 @@ def _label(name: str, blocks: BlockSet) -> str:
 def _cube(label: str, pose: _Pose) -> Cube:
     if abs(np.linalg.norm(pose.quaternion) - 1) > 0.01:
         raise InputError(f"block {label}'s quaternion is not of unit length. Write w, x, y, z.")
+    from scipy.spatial.transform import Rotation
+
     rotation = Rotation.from_quat(pose.quaternion, scalar_first=True).as_matrix()
     return Cube(np.array(pose.position), rotation[None], label)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import yaml
 from pydantic import Field, field_validator
 
-from toyblocks_ros import files
+from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError, suggest
 from toyblocks_ros.policies.settings import check_url
 from toyblocks_ros.shipped import locate
@@ -33,7 +33,7 @@ class Descriptions(files.Entry):
 
     def save(self, path: Path) -> None:
         text = yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True, width=100)
-        files.put(path, text.encode())
+        outputs.put(path, text.encode())
 
 
 class AgentSettings(files.Entry):
