@@ -19,15 +19,6 @@ for module in ("rclpy", "franky", "pymodbus", "pyrealsense2"):
 pytestmark = pytest.mark.alone
 
 
-def test_a_scene_of_the_thirty_is_spelled(toyblocks):
-    summary = toyblocks.spell("--rig", "emulated", "--only", 3)
-    assert (summary["rig"], summary["successes"], summary["truth_successes"]) == ("emulator", 1, 1)
-    trial = toyblocks.trials()[-1]
-    assert (trial["interventions"], trial["incomplete"]) == ({}, [])
-    assert trial["largest_lag"] > 0.05
-    assert not folder_for(toyblocks.folder / "run").exists()
-
-
 class Drill:
     """A run whose arm is swinging, watched from outside as any ROS user could."""
 

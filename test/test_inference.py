@@ -93,6 +93,11 @@ def test_the_trials_needed_do_decide():
                 assert inference.finding(*grown, 0.1) == finding or more.first < 6
 
 
+def test_one_trial_shows_no_difference():
+    assert inference.finding(Estimate(1, 12), Estimate(0, 1), 0.1) == "undecided"
+    assert inference.finding(Estimate(1, 12), Estimate(0, 3), 0.1) == "different"
+
+
 def test_pairing_sees_what_independent_rates_cannot():
     one = np.c_[np.arange(40) < 24]
     worse = np.c_[np.arange(40) < 17]

@@ -1,12 +1,19 @@
 """Bad input is refused before any motion; input that is merely untidy reads as the tidy form."""
 
+import json
+import subprocess
+import sys
+
 import pytest
+from scipy.spatial.transform import Rotation
 
 from toyblocks_ros import files
+from toyblocks_ros.calibration.format import Mount, nominal
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.trials.prepare import Options, prepare
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.world.blocks import BlockSet
+from toyblocks_ros.world.optics import transform
 from toyblocks_ros.world.scenes import SceneFile
 
 SCENES = """\
@@ -107,6 +114,37 @@ def test_an_existing_out_is_left_alone(toyblocks, command):
     assert (toyblocks.folder / "mine").read_text() == "precious"
 
 
+def test_a_refusal_loads_no_heavy_library(toyblocks):
+    typo = toyblocks.write("typo.yaml", "{version: 1, knid: twin}")
+    lines = ["spell C?T", "spell --only 31", "skill jump", "replay .", "report . --out new"]
+    lines += [f"spell --{option} {typo}" for option in ("rig", "scenes", "blocks", "policy", "out")]
+    script = f"""if True:
+        import sys, pytest
+        from toyblocks_ros.cli.main import app
+        from toyblocks_ros.errors import InputError
+        for line in {lines}:
+            with pytest.raises(InputError):
+                app(line.split())
+        print(*{{"scipy", "cv2", "mujoco", "rosbags", "torch"}} & set(sys.modules))
+    """
+    place = {"cwd": toyblocks.folder, "env": toyblocks.environment}
+    assert subprocess.check_output([sys.executable, "-c", script], **place).split() == []
+
+
+def test_a_camera_that_misses_a_scene_is_told_how_to_turn(tmp_path):
+    def run_with(tilt):
+        turn = transform((0, 0, 0), Rotation.from_euler("x", tilt, degrees=True))
+        front = Mount.at("front", nominal().front.pose @ turn)
+        nominal().model_copy(update={"front": front}).save(tmp_path / "cameras.yaml")
+        rig = {"version": 1, "kind": "twin", "calibration": "cameras.yaml"}
+        (path := tmp_path / "rig.yaml").write_text(json.dumps(rig))
+        return prepare(Options(rig=str(path), out=tmp_path / "run"))
+
+    with pytest.raises(InputError, match="turn it 4° down"):
+        run_with(tilt=4)
+    assert len(run_with(tilt=0).setup.scenes) == 30
+
+
 def test_resuming_takes_the_same_options_and_refuses_others(tmp_path):
     first = prepare(Options(only="2 - 3, 9", seed=4, out=tmp_path / "run"))
     assert list(first.setup.scenes) == [2, 3, 9]
@@ -127,7 +165,7 @@ def test_resuming_takes_the_same_options_and_refuses_others(tmp_path):
 
 
 def test_a_level_that_is_unusable_or_has_changed_is_refused(toyblocks):
-    toyblocks.environment["PYTHONPATH"] = str(toyblocks.folder)
+    toyblocks.environment["PYTHONPATH"] += f":{toyblocks.folder}"
     spell = [
         "spell",
         "UP",

@@ -94,6 +94,12 @@ def test_a_damaged_log_is_not_taken_for_a_short_one(finished_run, tmp_path):
         list(read_log(tmp_path / LOG))
 
 
+def test_a_line_that_is_there_twice_counts_once(finished_run, tmp_path):
+    lines = shutil.copytree(finished_run, tmp_path / "run") / "trials.jsonl"
+    lines.write_text(2 * lines.read_text())
+    assert Run(lines.parent).verdicts() == Run(finished_run).verdicts()
+
+
 def test_trials_jsonl_is_rebuilt_from_the_logs(finished_run, tmp_path):
     folder = shutil.copytree(finished_run, tmp_path / "run")
     (folder / "trials.jsonl").unlink()

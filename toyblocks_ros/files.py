@@ -5,12 +5,20 @@ import json
 import os
 from codecs import BOM_UTF8
 from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from toyblocks_ros.errors import InputError, suggest
@@ -35,6 +43,17 @@ def _not_empty(value: object) -> object:
     return value
 
 
+def _may_be_a_path(value: object) -> object:
+    if isinstance(value, str):
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                Path(value).expanduser().stat()
+        except (OSError, ValueError, RuntimeError):
+            raise ValueError(f"{value[:40]!r} is no path that can be used. Correct it.") from None
+    return value
+
+
+PathName = AfterValidator(_may_be_a_path)
 NotEmpty = BeforeValidator(_not_empty)
 Version = Annotated[Literal[1], BeforeValidator(_first_version)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

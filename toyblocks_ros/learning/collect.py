@@ -41,9 +41,7 @@ def begin(folder: Path, collection: Collection, packed_blocks: bytes) -> None:
 
 
 def begun(folder: Path) -> Collection:
-    if not (folder / _RECORD).is_file():
-        raise InputError(f"{folder} holds no {_RECORD}. Name the folder of a collection.")
-    return files.load_json(folder / _RECORD, Collection)
+    return files.load_json(folder / _RECORD, Collection, of="a collection")
 
 
 def check_same(folder: Path, given: dict[str, Any], packed_blocks: bytes | None) -> None:

@@ -28,9 +28,7 @@ class Recipe(BaseModel):
 
     @classmethod
     def of(cls, folder: Path) -> "Recipe":
-        if not (folder / FILE).is_file():
-            raise InputError(f"{folder} holds no {FILE}. Name the folder of a training run.")
-        return files.load_json(folder / FILE, cls)
+        return files.load_json(folder / FILE, cls, of="a training run")
 
     def check(self, folder: Path) -> None:
         """Refuse a new run in that folder for any fault that can be found without loading torch."""

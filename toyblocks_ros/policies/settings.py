@@ -16,8 +16,14 @@ _PROMPT_FIELDS = ("instruction", "u", "v", "word")
 
 
 def check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(url)
+        sound = (
+            parts.scheme in ("ws", "wss", "http", "https") and parts.hostname and parts.port != 0
+        )
+    except ValueError:
+        sound = False
+    if not sound:
         raise ValueError("write it like ws://127.0.0.1:8000 or http://127.0.0.1:8000/v1.")
     if parts.username or parts.password or parts.query:
         raise ValueError("a run records its URL. Put any secret in TOYBLOCKS_TOKEN instead.")
@@ -29,7 +35,7 @@ class Model(files.Entry):
 
     default_weights: ClassVar[str]
 
-    weights: Annotated[str | None, files.NotEmpty] = None
+    weights: Annotated[str | None, files.NotEmpty, files.PathName] = None
     device: Annotated[Device, files.AnyCase] = "auto"
     precision: Annotated[Precision, files.AnyCase] = "auto"
     url: str | None = None

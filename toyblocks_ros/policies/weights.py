@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
-
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.shipped import FOLDERS, ROOT, shipped_names
@@ -80,12 +78,7 @@ def read_settings(path: Path) -> Any:
     """A YAML or JSON file that a training run wrote."""
     if not path.is_file():
         raise InputError(f"{path} is missing. Copy it from the training run.")
-    files.check_size(path)
-    try:
-        return yaml.load(path.read_bytes(), yaml.CSafeLoader)
-    except yaml.YAMLError as error:
-        problem = " ".join(str(error).split())
-        raise InputError(f"{path}: {problem}. Copy it from the training run again.") from None
+    return files.read_yaml(path, typed=True)
 
 
 def digest(paths: Iterable[Path]) -> str:

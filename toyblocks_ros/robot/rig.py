@@ -162,7 +162,7 @@ class Rig(files.Entry):
     version: files.Version
     kind: Annotated[Literal["twin", "emulated", "real"], files.AnyCase]
     devices: Devices | None = None
-    calibration: str = "twin"
+    calibration: Annotated[str, files.PathName] = "twin"
     check_drift: bool = True
     table: Table = Table()
     guard: GuardSettings = GuardSettings()

@@ -55,7 +55,7 @@ class Run:
     def blocks(self) -> BlockSet:
         if not (self.folder / "blocks.zip").is_file():
             raise InputError(f"{self.folder} lacks blocks.zip. Copy the run's whole folder.")
-        return BlockSet.unpack((self.folder / "blocks.zip").read_bytes())
+        return BlockSet.read_packed(self.folder / "blocks.zip")
 
     @cached_property
     def area(self) -> WorkArea:
@@ -162,8 +162,9 @@ class Run:
         return duel(self.setup, regrades.applied(self.folder, self.listed())).leader is not None
 
     def listed(self) -> list[Verdict]:
-        """The lines of `trials.jsonl`. For a torn one, its log stands in."""
-        return jsonl.read(self.folder / "trials.jsonl", Verdict)
+        """The lines of `trials.jsonl`. For a torn one, its log stands in. A log counts once."""
+        lines = jsonl.read(self.folder / "trials.jsonl", Verdict)
+        return list({verdict.log: verdict for verdict in lines}.values())
 
     def _unlisted(self, listed: list[Verdict], cause: str) -> list[Verdict]:
         known, verdicts = {verdict.log for verdict in listed}, []

@@ -60,11 +60,11 @@ class Setup(BaseModel):
     earlier_calibrations: list[Calibration] = []
     front_camera: Intrinsics
     policies: list[Entrant] = Field(min_length=1)
-    order_seed: int = 0
+    order_seed: int = Field(0, ge=0)
     until_decided: bool = False
     blocks_digest: str
     seed: int
-    repeats: int
+    repeats: int = Field(ge=1, le=1000)
     speed: float
     judge: Literal["camera", "operator", "truth"]  # The truth labels demonstrations.
     reset: Reset | None = None

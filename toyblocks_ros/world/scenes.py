@@ -162,4 +162,4 @@ def dump_scenes(scenes: list[Scene]) -> str:
     data = SceneFile(version=1, scenes=scenes).model_dump(exclude_defaults=True)
     return yaml.dump(
         data, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=100
-    ).replace("'on':", "on:")
+    )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from toyblocks_ros import files
 from toyblocks_ros.errors import InputError, suggest
@@ -33,8 +33,8 @@ class Task(files.Entry):
     """`place` and `unstack` end at `x` and `y`, and `stack` ends `on` another block."""
 
     skill: Annotated[Skill, BeforeValidator(skill_name)]
-    block: str
-    on: str | None = None
+    block: str = Field(min_length=1)
+    on: str | None = Field(None, min_length=1)
     x: float | None = None
     y: float | None = None
 

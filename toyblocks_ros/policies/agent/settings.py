@@ -54,7 +54,7 @@ class AgentSettings(files.Entry):
     marks: Annotated[Literal["none", "numbers", "labels"], files.AnyCase] = "none"
     thoughts: bool = False
     blocks: Annotated[Literal["patterned", "unpatterned"] | None, files.AnyCase] = None
-    descriptions: str | dict[str, Description] = "default"
+    descriptions: Annotated[str | dict[str, Description], files.PathName] = "default"
     practice: bool = False
 
     @field_validator("url")
