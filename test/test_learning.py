@@ -117,6 +117,7 @@ def test_a_stopped_training_resumes_to_the_same_weights(data, tmp_path, monkeypa
     assert first.read_bytes() == second.read_bytes()
 
     further = trained(tmp_path / "more", data=[data], start=str(tmp_path / "cut"), steps=2)
+    assert read_card(further.out).table_height == 0.01
     assert further.curve[0].loss < 0.6 * whole.curve[0].loss
     with pytest.raises(InputError, match="has `point` actions"):
         trained(tmp_path / "other", data=[data], start=str(tmp_path / "cut"), actions="delta")
@@ -203,7 +204,7 @@ def test_a_lean_along_the_arm_is_followed_past_the_wrists_singularity():
 
 def test_a_small_networks_folder_runs_as_the_shipped_card_but_on_any_table():
     shipped = read_card("maniflow-mini")
-    anywhere = shipped.model_copy(update={"trained_on": None, "table_height": None})
+    anywhere = shipped.model_copy(update={"trained_on": None})
     assert read_card(shipped.actions.weights) == anywhere
 
 

@@ -18,3 +18,4 @@ mini:
   - 48
   - 64
   - 64
+table_height: 0.01

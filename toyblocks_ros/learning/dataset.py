@@ -12,7 +12,9 @@ import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel
 
+from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.calibration.format import nominal
 from toyblocks_ros.errors import InputError
@@ -22,7 +24,7 @@ from toyblocks_ros.policies.maniflow.config import PHRASES
 from toyblocks_ros.policies.pictures import FRAME
 from toyblocks_ros.replay.film import RATE
 from toyblocks_ros.robot import fr3
-from toyblocks_ros.robot.rig import CAMERAS, CameraName, upstream_intrinsics
+from toyblocks_ros.robot.rig import CAMERAS, CameraName, Rig, upstream_intrinsics
 from toyblocks_ros.world.optics import Intrinsics, View
 
 _NEEDED = (
@@ -60,6 +62,10 @@ class Shown:
         return np.where(row < self.events[-1], PLAY, 0)
 
 
+class _Collected(BaseModel):
+    rig: Rig
+
+
 class DataSet:
     def __init__(self, folder: Path) -> None:
         self.folder, path = folder, folder / "meta/info.json"
@@ -83,6 +89,12 @@ class DataSet:
         if missing := [name for name in (*_NEEDED, *VIDEOS.values()) if name not in features]:
             raise InputError(f"{path} lacks {', '.join(missing)}. Add them, as upstream has them.")
         self._columns = (*_NEEDED, *(name for name in _OPTIONAL if name in features))
+
+    @property
+    def table_height(self) -> float | None:
+        """Only a set that was collected says."""
+        record = self.folder / "collection.json"
+        return files.load_json(record, _Collected).rig.table.height if record.exists() else None
 
     def skills(self, episode: dict[str, Any]) -> Iterator[Shown]:
         """Those in which the fingers act. An episode that is marked as failed has none."""

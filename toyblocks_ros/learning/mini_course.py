@@ -35,7 +35,8 @@ _MIRRORED = np.array([PHRASES.index(_SWAPS.get(phrase, phrase)) for phrase in PH
 
 
 class MiniCourse:
-    def __init__(self, network: Mini, mirror: bool) -> None:
+    def __init__(self, network: Mini, mirror: bool, table_height: float | None = None) -> None:
+        self._file = MiniFile(mini=network.config, table_height=table_height)
         self.network: Network = network
         self._config, self._mirror, self._kinematics = network.config, mirror, Kinematics()
         self.emphasis = torch.tensor([0.5] * (legs.ROWS - 3) + [1, 1.5, 3])
@@ -103,7 +104,7 @@ class MiniCourse:
         return (differences.square() + 0.01).sqrt() - 0.1
 
     def save(self, network: Network, folder: Path, weights: Path) -> None:
-        config = MiniFile(mini=self._config).model_dump(mode="json")
+        config = self._file.model_dump(mode="json")
         outputs.put(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
         outputs.put(
             weights, save({k: v.cpu().contiguous() for k, v in network.state_dict().items()})

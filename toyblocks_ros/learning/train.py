@@ -59,19 +59,24 @@ def course_for(recipe: Recipe) -> Course:
     torch.manual_seed(recipe.seed)
     if recipe.start is None:
         config = mini.MiniConfig(actions=recipe.actions or "point")
-        return MiniCourse(mini.Mini(config), recipe.mirror)
+        return MiniCourse(mini.Mini(config), recipe.mirror, _table_height(recipe))
     start = find(recipe.start)
     network = mini.load(start) if start.is_mini else None
     if recipe.actions not in (None, own := network.config.actions if network else "absolute"):
         raise InputError(f"--start has `{own}` actions, and keeps them. Leave out --actions.")
     if network:
-        return MiniCourse(network, recipe.mirror)
+        return MiniCourse(network, recipe.mirror, _table_height(recipe))
     if recipe.mirror:
         raise InputError("--mirror is for the small network. Leave it out.")
     from toyblocks_ros.learning.published_course import PublishedCourse
     from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 
     return PublishedCourse(Checkpoint(start))
+
+
+def _table_height(recipe: Recipe) -> float | None:
+    heights = {DataSet(data).table_height for data in recipe.data}
+    return heights.pop() if len(heights) == 1 else None
 
 
 def begin(folder: Path, recipe: Recipe) -> Course:

@@ -112,7 +112,8 @@ def _trained(path: Path) -> Card:
     if (folder := find(path)).is_mini:
         card = read_card("maniflow-mini")
         own = card.actions and card.actions.model_copy(update={"weights": str(path)})
-        return card.model_copy(update={"actions": own, "trained_on": None, "table_height": None})
+        table = {"trained_on": None, "table_height": folder.config.get("table_height")}
+        return files.validate(dict(card) | table | {"actions": own}, Card, folder.config_file)
     from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 
     config = Checkpoint(folder).config

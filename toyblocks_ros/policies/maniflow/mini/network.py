@@ -36,6 +36,7 @@ class MiniConfig(Flow):
 class MiniFile(BaseModel):
     version: files.Version = 1
     mini: MiniConfig
+    table_height: float | None = None  # Of its demonstrations, if they had just one.
 
 
 class Mini(Network):
