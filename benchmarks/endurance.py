@@ -66,7 +66,9 @@ class Lab:
     def leaked(self, out):
         files = [each for each in (self.folder / out).iterdir() if each.suffix != ".mcap"]
         files = [each for each in files if each.name not in KEPT]
-        return [*files, *self.folder.glob("tmp/*"), *{*Path("/dev/shm").iterdir()} - self.segments]
+        # ROS's tracing makes two of these once for the whole machine.
+        segments = {each for each in Path("/dev/shm").iterdir() if "lttng" not in each.name}
+        return [*files, *self.folder.glob("tmp/*"), *segments - self.segments]
 
 
 def family(process):

@@ -77,10 +77,7 @@ def main():
     controller = Controller(
         physics.arm, physics.gripper, Envelope(rig.table, rig.guard, 0.04), rig.guard
     )
-    space, box = (
-        np.transpose([region.x, region.y, region.z])
-        for region in (rig.guard.workspace, *rig.guard.keep_out)
-    )
+    space, box = rig.guard.workspace.corners, rig.guard.keep_out[0].corners
     now, last, last_speed = 0, np.append(fr3.HOME, fr3.OPEN), np.zeros(7)
     broken, seen, deepest = Counter(), Counter(), -np.inf
     for _ in range(options.count):

@@ -207,14 +207,16 @@ def test_the_force_limit_latches_and_lets_go(bench_on, presses, limit):
     assert np.linalg.norm(bench.arm.force()) < limit / 2
 
 
-def test_a_press_may_outlast_its_lease_but_not_begin_again(bench_on):
+def test_a_press_ends_with_its_lease(bench_on):
     bench = bench_on([Cube(np.array([0.45, 0, 0.03]), np.eye(3)[None], "red")])
     above, down = (0.45, 0, 0.09, 0, 0, 0), (0.45, 0, 0.04, 0, 0, 0)
     bench.controller.grant("mine", presses=True)
     bench.follow(above, down, width=0)
-    bench.controller.grant("mine")
-    bench.run(5)
     assert abs(bench.arm.force()[2]) > 60
+    bench.controller.revoke()
+    bench.run(12)
+    assert np.linalg.norm(bench.arm.force()) < 20
+    bench.controller.grant("mine")
     bench.follow(above, width=0)
     assert bench.controller.fault is None
     bench.follow(down, width=0)

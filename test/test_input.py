@@ -145,6 +145,20 @@ def test_a_camera_that_misses_a_scene_is_told_how_to_turn(tmp_path):
     assert len(run_with(tilt=0).setup.scenes) == 30
 
 
+@pytest.mark.parametrize(
+    ("guard", "says"),
+    [
+        ("workspace: {x: [-1, 1], y: [-0.05, 0.05], z: [0, 2]}", "no room at home"),
+        ("workspace: {x: [-1, 1], y: [-0.3, 0.3], z: [0, 2]}", "y -0.19, for scene 1"),
+        ("keep_out: [{x: [0.7, 0.8], y: [0, 0.2], z: [0, 0.1]}]", "x 0.61, y 0.11, for scene 1"),
+    ],
+)
+def test_a_guard_that_leaves_no_room_is_refused(tmp_path, guard, says):
+    (rig := tmp_path / "rig.yaml").write_text(f"{{version: 1, kind: twin, guard: {{{guard}}}}}")
+    with pytest.raises(InputError, match=says):
+        prepare(Options(rig=str(rig), out=tmp_path / "run"))
+
+
 def test_resuming_takes_the_same_options_and_refuses_others(tmp_path):
     first = prepare(Options(only="2 - 3, 9", seed=4, out=tmp_path / "run"))
     assert list(first.setup.scenes) == [2, 3, 9]

@@ -16,6 +16,7 @@ from toyblocks_ros.graph import topics
 from toyblocks_ros.graph.messages import BlockPose, LayOut
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import Rig
+from toyblocks_ros.sweep.job import plan_for
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.log import read_log
 from toyblocks_ros.world.optics import Intrinsics
@@ -196,6 +197,13 @@ def test_a_silent_topic_is_named_beside_a_realsense(toyblocks, emulator):
     }
     result = toyblocks("spell", "--rig", toyblocks.write("mixed.yaml", yaml.safe_dump(rig)))
     assert (result.returncode, "no frames arrive on /mute/colour" in result.stderr) == (1, True)
+
+
+def test_a_real_boards_thickness_is_never_guessed(tmp_path):
+    (rig := tmp_path / "rig.yaml").write_text(REAL)
+    with pytest.raises(InputError, match="--thickness"):
+        plan_for(str(rig), "default", "table", 0)
+    assert plan_for(str(rig), "default", "table", 0, 0.004).board.thickness_m == 0.004
 
 
 def test_the_doctor_drafts_a_rig_from_what_it_finds(tmp_path):

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from toyblocks_ros.errors import InputError
 
+OR_RESUME = ", or add --resume to go on with it"
+
 
 def replace(path: Path, text: str) -> Path | None:
     """Write a file. One that is there already is kept, under the name that this returns."""
@@ -52,12 +54,16 @@ def claimed(record: Path) -> Iterator[None]:
         yield
 
 
-def new_folder(folder: Path, or_else: str = "") -> None:
+def require_new(path: Path | None, or_else: str = "") -> None:
+    if path and path.exists():
+        raise InputError(f"--out: {path} already exists. Name a new one{or_else}.")
+
+
+def new_folder(folder: Path) -> None:
     """Make the folder that `--out` names."""
+    require_new(folder)
     try:
         folder.mkdir(parents=True)
-    except FileExistsError:
-        raise InputError(f"--out: {folder} already exists. Name a new folder{or_else}.") from None
     except OSError as error:
         raise InputError(
             f"--out: cannot create {folder} ({error.strerror}). Name another folder."

@@ -21,6 +21,7 @@ FOLDERS = {
     "calibration": "calibration",
     "board": "calibration/boards",
 }
+USUAL = {"rig": "twin", "scenes": "thirty", "blocks": "toyblocks", "policy": "builtin"}
 
 
 @cache
@@ -41,9 +42,13 @@ def place_of(kind: str, name_or_file: str | Path, beside: Path = Path()) -> Path
 
 
 def locate(
-    kind: str, name_or_file: str | Path, beside: Path = Path(), others: Iterable[str] = ()
+    kind: str,
+    name_or_file: str | Path | None = None,
+    beside: Path = Path(),
+    others: Iterable[str] = (),
 ) -> Path:
     """The same, if it exists. `others` are further names that a mistyped one may be meant for."""
+    name_or_file = name_or_file or USUAL[kind]
     if not (path := place_of(kind, name_or_file, beside)).is_file():
         raise InputError(
             f"{kind}: '{name_or_file}' is neither a file nor a shipped name. "

@@ -35,6 +35,7 @@ R = TypeVar("R")
 
 SCRATCH = ".toyblocks_workers_"
 
+_SEMAPHORES = "toyblocks_"
 _CONNECTING = 5  # Seconds.
 _AHEAD = 2  # Tasks that wait for each worker.
 
@@ -88,6 +89,9 @@ Pool = tuple[Executor, Callable[[], int]]
 
 @contextmanager
 def _processes(count: int, under: Path | None) -> Iterator[Pool]:
+    # Named so that, if everything is killed at once, a later run can tell whose they were.
+    config = multiprocessing.current_process()._config  # type: ignore[attr-defined]
+    config["semprefix"] = f"/{_SEMAPHORES}{os.getpid()}"
     others = set(multiprocessing.active_children())
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=under) as scratch:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve, (scratch,))
@@ -99,6 +103,15 @@ def _processes(count: int, under: Path | None) -> Iterator[Pool]:
             # One that was killed in mid-result would leave the pool waiting for the rest.
             pool._result_queue._writer.close()  # type: ignore[attr-defined]
             pool.shutdown(cancel_futures=True)
+
+
+def free_semaphores() -> None:
+    """Remove those of local workers whose parent has gone."""
+    for path in Path("/dev/shm").glob(f"sem.{_SEMAPHORES}*-*"):
+        parent = path.name.removeprefix(f"sem.{_SEMAPHORES}").partition("-")[0]
+        if not Path("/proc", parent).exists():
+            with suppress(OSError):
+                path.unlink()
 
 
 def _serve(scratch: str) -> None:

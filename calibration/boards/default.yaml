@@ -6,4 +6,3 @@ square_m: 0.025
 marker_m: 0.018
 dictionary: DICT_4X4_50
 legacy: false
-thickness_m: 0

@@ -6,4 +6,3 @@ square_m: 0.02
 marker_m: 0.015
 dictionary: DICT_5X5_1000
 legacy: false
-thickness_m: 0

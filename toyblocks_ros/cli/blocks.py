@@ -17,7 +17,7 @@ from toyblocks_ros.cli.options import (
     new,
     write_new,
 )
-from toyblocks_ros.errors import InputError, ToyblocksError
+from toyblocks_ros.errors import InputError
 
 if TYPE_CHECKING:
     from toyblocks_ros.blocksets.saving import Faces
@@ -42,7 +42,7 @@ def print_labels(
     from toyblocks_ros.shipped import locate
     from toyblocks_ros.world.blocks import BlockSet
 
-    block_set = BlockSet.load(locate("blocks", blocks or "toyblocks"))
+    block_set = BlockSet.load(locate("blocks", blocks))
     write_new(out, labels_pdf(block_set, block_set.choose(use), paper))
     print(f"Wrote {out}. Print it at 100%, on matt paper.", file=sys.stderr)
     if json:
@@ -86,21 +86,17 @@ def enroll(
     if photos or robot is None:
         raise InputError("give either a folder of photos, or --robot with the blocks' labels.")
 
-    from toyblocks_ros.enrolment.job import FILE, Enrolment, plan_for
-    from toyblocks_ros.nodes import processes
-    from toyblocks_ros.nodes.preflight import preflight
+    from toyblocks_ros.cli import errands
+    from toyblocks_ros.enrolment.job import Enrolment, plan_for
+    from toyblocks_ros.nodes.processes import carry
 
-    if not in_process:
-        processes.require_ros()
-    plan = plan_for(robot, rig or "twin", blocks, **settings)
-    preflight(plan.rig, through_ros=not in_process)
-    processes.carry(job := Enrolment.create(out.resolve(), plan), in_process)
-    cause = processes.tidy_after(job.folder / FILE)
-    if not (out / f"{plan.wanted.blocks[-1].label}-bottom.png").exists():
-        raise ToyblocksError(
-            f"{cause}. The faces so far are in {out}. Take the rest in another folder, copy the "
-            "pictures together, and enroll them as photos with --cropped"
-        )
+    plan = plan_for(robot, rig, blocks, **settings)
+    carry(job := errands.begin(Enrolment, plan, rig, out, in_process), in_process)
+    errands.require_finished(
+        job,
+        f"The faces so far are in {out}. Take the rest in another folder, copy the pictures "
+        "together, and enroll them as photos with --cropped",
+    )
     _save(out, read_photos(out, cropped=True), json, begun=True, **settings)
 
 

@@ -50,6 +50,9 @@ def run(
         Literal["table", "gripper"],
         Option(case_sensitive=False, help="In the gripper, it calibrates the front camera alone."),
     ] = "table",
+    thickness: Annotated[
+        float | None, Option(help="Of the board with its backing, in metres. A real rig needs it.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the poses, and a twin's hidden cameras.")] = 0,
     out: Annotated[Path | None, new("A new folder. [default: calibrations/<time>]")] = None,
     in_process: InProcessOption = False,
@@ -58,15 +61,12 @@ def run(
 ) -> None:
     """Move the arm over a board, capture, solve, and give the rig the result."""
     from toyblocks_ros import outputs
+    from toyblocks_ros.cli import errands
     from toyblocks_ros.nodes import processes
-    from toyblocks_ros.nodes.preflight import preflight
     from toyblocks_ros.sweep.job import Sweep, plan_for
 
-    if not in_process:
-        processes.require_ros()
-    plan = plan_for(rig or "twin", board, board_in, seed)
-    preflight(plan.rig, through_ros=not in_process)
-    job = Sweep.create((out or outputs.dated("calibrations")).resolve(), plan)
+    plan = plan_for(rig, board, board_in, seed, thickness)
+    job = errands.begin(Sweep, plan, rig, out or outputs.dated("calibrations"), in_process)
     print(f"Calibrating the {job.rig.description}. Captures: {job.folder}", file=sys.stderr)
     if describe:
         print(processes.describe_graph(job).model_dump_json())
@@ -79,16 +79,13 @@ def run(
 def conclude(folder: Path, json: JsonOption = False) -> None:
     """Tidy up after a sweep's processes, and solve what it captured."""
     from toyblocks_ros.calibration.result import earlier_calibration
-    from toyblocks_ros.nodes.processes import tidy_after
+    from toyblocks_ros.cli.errands import require_finished
     from toyblocks_ros.sweep import outcome
-    from toyblocks_ros.sweep.job import FILE, Sweep
+    from toyblocks_ros.sweep.job import Sweep
     from toyblocks_ros.twin.hidden import audit
 
-    job, cause = Sweep(folder), tidy_after(folder / FILE)
-    if job.seconds is None:
-        raise ToyblocksError(
-            f"{cause}. The calibration is unchanged, and any captures are in {folder}"
-        )
+    job = Sweep(folder)
+    require_finished(job, f"The calibration is unchanged, and any captures are in {folder}")
     earlier = earlier_calibration(job.plan.target)
     result = outcome.solve_sweep(job, earlier)
     calibration, summary = result.put_into(earlier), result.summary()
@@ -198,7 +195,7 @@ def publish(rig: RigOption = None) -> None:
     from toyblocks_ros.nodes.processes import dds_environment, require_ros
     from toyblocks_ros.trials.prepare import load_rig
 
-    settings, calibration = load_rig(rig or "twin")
+    settings, calibration = load_rig(rig)
     require_ros()
     os.environ.update(dds_environment())
     try:

@@ -66,8 +66,8 @@ def collect(
     given = {key: value for key, value in given.items() if value not in (None, [])}
     given["code_version"] = code_version()
     if rig or not resume:
-        given["rig"], given["calibration"] = load_rig(rig or "twin")
-    packed = BlockSet.load(locate("blocks", blocks or "toyblocks")).pack()
+        given["rig"], given["calibration"] = load_rig(rig)
+    packed = BlockSet.load(locate("blocks", blocks)).pack()
     from toyblocks_ros.learning import collect as collecting
     from toyblocks_ros.learning.demonstrations import Collection
 

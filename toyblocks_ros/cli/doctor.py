@@ -58,7 +58,7 @@ def doctor(
     from toyblocks_ros.robot.rig import Rig
     from toyblocks_ros.shipped import locate
 
-    path = locate("rig", rig or "twin")
+    path = locate("rig", rig)
     settings = files.load(path, Rig)
 
     from toyblocks_ros.doctor.checks import Doctor
@@ -69,16 +69,14 @@ def doctor(
     if first_use:
         check_by_hand(settings)
     block_set, devices, checks = (
-        BlockSet.load(locate("blocks", blocks or "toyblocks")),
+        BlockSet.load(locate("blocks", blocks)),
         settings.devices,
         [],
     )
     with ExitStack() as stack:
         if settings.kind == "emulated":
             devices = stack.enter_context(emulator_process(path)).devices
-        for check in Doctor(
-            settings, path, devices, block_set, policy or "builtin", scenes or "thirty"
-        ).run():
+        for check in Doctor(settings, path, devices, block_set, policy, scenes).run():
             checks.append(check)
             print(
                 f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}",

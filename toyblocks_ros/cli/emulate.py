@@ -40,7 +40,7 @@ def emulate(
     if twin.kind == "real":
         raise InputError(f"{path} is a real rig. Name a twin to emulate.")
     calibration = place_of("calibration", twin.calibration, beside=path.parent).resolve()
-    block_set, stop = BlockSet.load(locate("blocks", blocks or "toyblocks")), Stop(folder_for(out))
+    block_set, stop = BlockSet.load(locate("blocks", blocks)), Stop(folder_for(out))
     write_new(out, "")
     try:
         with stop.listening(), closing(Emulator(twin, block_set, folder_for(out))) as emulator:

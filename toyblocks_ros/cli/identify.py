@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Option
 
 from toyblocks_ros.cli.options import InProcessOption, JsonOption, RigOption, existing, new
-from toyblocks_ros.errors import ToyblocksError
 
 
 def identify(
@@ -56,26 +55,15 @@ def excite(
     json: JsonOption = False,
 ) -> None:
     """Swing the arm gently about home, and log its joints for `identify`."""
-    from toyblocks_ros.excitation.job import FILE, LOGS, Excitation, Plan, check_room
-    from toyblocks_ros.nodes import processes
-    from toyblocks_ros.nodes.preflight import preflight
-    from toyblocks_ros.trials.first_use import require_first_use
-    from toyblocks_ros.trials.operator import check_terminal
+    from toyblocks_ros.cli import errands
+    from toyblocks_ros.excitation.job import LOGS, Excitation, Plan, check_motions
+    from toyblocks_ros.nodes.processes import carry
     from toyblocks_ros.trials.prepare import load_rig
 
-    if not in_process:
-        processes.require_ros()
-    settings, calibration = load_rig(rig or "twin")
-    if settings.kind == "real":
-        check_terminal()
-    require_first_use(settings, rig or "twin")
-    preflight(settings, through_ros=not in_process)
-    check_room(settings, calibration)
-    job = Excitation.create(out.resolve(), Plan(rig=settings, calibration=calibration))
-    processes.carry(job, in_process)
-    cause = processes.tidy_after(job.folder / FILE)
-    if not (done := out / ".done").exists():
-        raise ToyblocksError(f"{cause}. The logs so far are in {out}")
-    done.unlink()
+    settings, calibration = load_rig(rig)
+    check_motions(settings, calibration)
+    plan = Plan(rig=settings, calibration=calibration)
+    carry(job := errands.begin(Excitation, plan, rig, out, in_process), in_process)
+    errands.require_finished(job, f"The logs so far are in {out}")
     following = f"Next: toyblocks identify {shlex.quote(str(out))} --out fitted.yaml"
     print(json_module.dumps({"logs": [str(out / name) for name in LOGS]}) if json else following)

@@ -72,7 +72,7 @@ def _own_run(policy: str | None, **chosen: Any) -> None:
     chosen["out"] = chosen["out"] or outputs.dated(str(outputs.state_folder() / "runs"))
     chosen["resume"] &= chosen["out"].exists()  # A client's command is the same at every start.
     resumed = Run(chosen["out"]).rig if chosen["resume"] else None
-    through_ros = (resumed or load_rig(chosen["rig"] or "twin")[0]).kind != "twin"
+    through_ros = (resumed or load_rig(chosen["rig"])[0]).kind != "twin"
     named = [policy] if policy else None if resumed else ["mcp"]
     with redirect_stdout(sys.stderr):
         run = spell.begin(through_ros, policy=named, over_mcp=True, **chosen)

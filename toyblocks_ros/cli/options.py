@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from toyblocks_ros.errors import InputError, ToyblocksError, describe
 from toyblocks_ros.nodes.stopping import interruptible
+from toyblocks_ros.outputs import require_new
 
 NAME_OR_FILE = "NAME|FILE"
 
@@ -21,8 +22,7 @@ def _there(given: Path | list[Path] | None) -> Path | list[Path] | None:
 
 
 def _new(path: Path | None) -> Path | None:
-    if path and path.exists():
-        raise InputError(f"--out: {path} already exists. Name a new one.")
+    require_new(path)
     return path
 
 

@@ -40,8 +40,8 @@ def generate(
     from toyblocks_ros.world.generate import generate_many
     from toyblocks_ros.world.scenes import dump_scenes
 
-    block_set = BlockSet.load(locate("blocks", blocks or "toyblocks"))
-    area = work_area(*load_rig(rig or "twin"), block_set.edge)
+    block_set = BlockSet.load(locate("blocks", blocks))
+    area = work_area(*load_rig(rig), block_set.edge)
     scenes = generate_many(count, seed, block_set, block_set.choose(use), area, level, infeasible)
     write_new(out, dump_scenes(scenes))
     print(f"Wrote {count} {level} scenes to {out}", file=sys.stderr)

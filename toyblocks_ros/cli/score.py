@@ -90,7 +90,7 @@ def policy(logs: LogsArgument, policy: PolicyOption = None, json: JsonOption = F
     from toyblocks_ros.policies.choice import read_card
     from toyblocks_ros.scoring.policy import score_policy
 
-    result = score_policy(logs, read_card(policy or "builtin"))
+    result = score_policy(logs, read_card(policy))
     if json:
         print(result.model_dump_json())
         return

@@ -26,7 +26,7 @@ def serve(
     from toyblocks_ros.policies.models import Models
     from toyblocks_ros.policies.wire.server import bind, open_server
 
-    card = read_card(policy or "builtin")
+    card = read_card(policy)
     if card.agent:
         raise InputError("an agent runs beside the rig. Serve a card with its low level alone.")
     if card.relay:

@@ -186,6 +186,8 @@ def announce(run: "Run", graph: "ProcessGraph | None") -> int:
     way = f"through ROS 2 in {graph.namespace}" if graph else "without ROS"
     pending = len(run.pending())
     notes = [f"Trials to run: {pending}, on the {run.rig.description}, {way}. Logs: {run.folder}"]
+    if run.setup.presses:
+        notes.append(f"A policy may press with up to {run.rig.guard.pressing_force.vertical:g} N.")
     print("\n".join(filter(None, [*notes, run.other_blocks])), file=sys.stderr)
     return pending
 

@@ -32,12 +32,12 @@ from toyblocks_ros.robot.rig import CAMERAS, CameraName, Devices, Rig
 from toyblocks_ros.shipped import locate
 from toyblocks_ros.trials.first_use import FirstUse
 from toyblocks_ros.trials.prepare import load_calibration
+from toyblocks_ros.trials.room import check_room
+from toyblocks_ros.trials.scene_choice import SceneChoice
 from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.twin.render import Renderer
 from toyblocks_ros.world.blocks import BlockSet
 from toyblocks_ros.world.optics import Intrinsics, View
-from toyblocks_ros.world.scene_files import read_scenes
-from toyblocks_ros.world.scenes import check_scenes
 
 _FCI_PORT = 1337
 _ROUND_TRIP = 0.0005  # Half of the 1 ms in which a command has to answer a state.
@@ -62,8 +62,8 @@ class Doctor:
         path: Path,
         devices: Devices | None,
         blocks: BlockSet,
-        policy: str,
-        scenes: str,
+        policy: str | None,
+        scenes: str | None,
     ) -> None:
         self._rig, self._path, self._devices, self._blocks = rig, path, devices, blocks
         self._policy, self._scenes = policy, scenes
@@ -73,6 +73,7 @@ class Doctor:
         self._arm: FrankaArm | None = None
         self._cameras: dict[CameraName, StreamingCamera] = {}
         self._ros: object = None
+        self._in_view: Callable[[], str] | None = None
 
     def run(self) -> Iterator[Check]:
         with self._stack:
@@ -136,19 +137,17 @@ class Doctor:
             return
         for name, lens in lenses.items():
             yield f"{name} training view", partial(check_camera, name, lens, self._calibration)
-        if front := lenses.get("front"):
-            yield "scenes in the training view", partial(self._in_view, front, self._calibration)
+        if self._in_view:
+            yield "scenes in the training view", self._in_view
 
     def _laid_out(self, front: Intrinsics, calibration: Calibration) -> str:
-        scenes = read_scenes(path := locate("scenes", self._scenes), self._blocks)
-        area = work_area(self._rig, calibration, self._blocks.edge, front)
-        check_scenes(dict(enumerate(scenes, 1)), path, self._blocks, area)
+        """Of the usual scenes only the places count, since a lab may have other blocks."""
+        blocks = self._blocks if self._scenes else BlockSet.load(locate("blocks"))
+        area = work_area(self._rig, calibration, blocks.edge, front)
+        scenes = SceneChoice(None, None, self._scenes, None, 0, blocks, lambda: area).scenes(None)
+        check_room(self._rig.guard, scenes, blocks, area)
+        self._in_view = partial(check_scenes_in_view, [*scenes.values()], blocks, area, calibration)
         return f"all {len(scenes)} are in reach and in view"
-
-    def _in_view(self, front: Intrinsics, calibration: Calibration) -> str:
-        scenes = read_scenes(locate("scenes", self._scenes), self._blocks)
-        area = work_area(self._rig, calibration, self._blocks.edge, front)
-        return check_scenes_in_view(scenes, self._blocks, area, calibration)
 
     def _ros_2(self) -> str:
         require_ros()

@@ -49,7 +49,7 @@ def _own_priority_kept() -> Iterator[None]:
 class FrankaArm:
     """Connects at once, and moves nothing until `recover` arms it.
 
-    The robot's own reflex is set a little above the guard's `force`, so that the guard acts first.
+    The robot's own reflex backs up the guard's `force`, and also feels the links above the wrist.
     """
 
     def __init__(self, settings: ArmSettings, clock: Clock, force: Force = _GENTLE) -> None:

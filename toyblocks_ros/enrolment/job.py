@@ -3,17 +3,12 @@
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
-from toyblocks_ros.robot.rig import Rig
 from toyblocks_ros.shipped import locate
-from toyblocks_ros.trials.errand_job import ErrandJob
-from toyblocks_ros.trials.first_use import require_first_use
-from toyblocks_ros.trials.operator import check_terminal
+from toyblocks_ros.trials.errand_job import ErrandJob, ErrandPlan
 from toyblocks_ros.trials.prepare import load_rig
 from toyblocks_ros.trials.setup import work_area
 from toyblocks_ros.world.blocks import BlockFile, BlockSet, labels_in
@@ -21,18 +16,15 @@ from toyblocks_ros.world.blocks import BlockFile, BlockSet, labels_in
 FILE = "enrolment.json"
 
 
-class Plan(BaseModel):
+class Plan(ErrandPlan):
     """`wanted` has no faces yet. `simulated` is the set whose blocks a simulated rig is handed."""
 
-    version: files.Version = 1
-    rig: Rig
     calibration: Calibration
     wanted: BlockFile
     simulated: Path
 
 
-def plan_for(labels: str, rig_name: str, blocks: str, **settings: object) -> Plan:
-    """Every refusal of what was typed comes from here, before any motion."""
+def plan_for(labels: str, rig_name: str | None, blocks: str, **settings: object) -> Plan:
     rig, calibration = load_rig(rig_name)
     entries = [{"label": label} for label in dict.fromkeys(labels_in(labels))]
     wanted = files.validate({"version": 1, **settings, "blocks": entries}, BlockFile, "--robot")
@@ -43,9 +35,6 @@ def plan_for(labels: str, rig_name: str, blocks: str, **settings: object) -> Pla
             simulated.label(block.label)
         if simulated.edge != wanted.edge:
             raise InputError(f"--edge: the simulated blocks' is {simulated.edge}. Give that.")
-    else:
-        check_terminal()
-    require_first_use(rig, rig_name)
     return Plan(rig=rig, calibration=calibration, wanted=wanted, simulated=path)
 
 
@@ -54,7 +43,7 @@ class Enrolment(ErrandJob):
     file = FILE
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.plan = folder, Plan.model_validate_json((folder / FILE).read_bytes())
+        self.folder, self.plan = folder, files.load_json(folder / FILE, Plan)
         self.rig, self.calibration = self.plan.rig, self.plan.calibration
         self.area = work_area(self.rig, self.calibration, self.plan.wanted.edge)
 

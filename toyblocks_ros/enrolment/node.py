@@ -17,6 +17,7 @@ from toyblocks_ros.motion.mover import Mover
 from toyblocks_ros.perception.detect import detect
 from toyblocks_ros.perception.faces import rectified
 from toyblocks_ros.perception.scan import Scan
+from toyblocks_ros.robot import fr3
 from toyblocks_ros.trials.errand import Errand, go_home
 from toyblocks_ros.trials.operator import Terminal
 from toyblocks_ros.trials.setup import SLOW
@@ -50,6 +51,7 @@ class Enroller(Errand):
     async def _work(self) -> None:
         lease = self._lease
         await self._begin_at_home(self._mover)
+        began = self._cell.now
         for index, block in enumerate(self._job.plan.wanted.blocks):
             await lease.request("stop")
             await self._have_put_down(block.label)
@@ -57,6 +59,7 @@ class Enroller(Errand):
             for face, image in zip(FACES, await lease.watched(self._faces()), strict=True):
                 Image.fromarray(image).save(self._job.folder / f"{block.label}-{face}.png")
             print(f"Took the faces of block {block.label}", file=sys.stderr)
+        self._job.finish((self._cell.now - began) / fr3.SECOND)
 
     async def _have_put_down(self, label: str) -> None:
         job, cell = self._job, self._cell

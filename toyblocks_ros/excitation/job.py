@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.format import Calibration
@@ -12,7 +11,7 @@ from toyblocks_ros.excitation.waves import waves
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.trials.errand_job import ErrandJob
+from toyblocks_ros.trials.errand_job import ErrandJob, ErrandPlan
 from toyblocks_ros.trials.setup import work_area
 
 FILE = "excitation.json"
@@ -21,13 +20,11 @@ MOTIONS = [waves(number) for number in range(len(LOGS))]
 _EDGE = 0.04
 
 
-class Plan(BaseModel):
-    version: files.Version = 1
-    rig: Rig
+class Plan(ErrandPlan):
     calibration: Calibration
 
 
-def check_room(rig: Rig, calibration: Calibration) -> None:
+def check_motions(rig: Rig, calibration: Calibration) -> None:
     from toyblocks_ros.robot.envelope import Envelope
 
     envelope = Envelope(rig.table.at(calibration.table_height), rig.guard, _EDGE)
@@ -40,6 +37,6 @@ class Excitation(ErrandJob):
     file = FILE
 
     def __init__(self, folder: Path) -> None:
-        plan = Plan.model_validate_json((folder / FILE).read_bytes())
+        plan = files.load_json(folder / FILE, Plan)
         self.folder, self.rig, self.calibration = folder, plan.rig, plan.calibration
         self.area = work_area(self.rig, self.calibration, _EDGE)

@@ -36,6 +36,7 @@ class Exciter(Errand):
         if self._terminal:
             await self._terminal.ask("Clear the table and all around the arm, then press Enter.")
         await self._begin_at_home(self._mover)
+        began = self._cell.now
         for name, motion in zip(LOGS, MOTIONS, strict=True):
             if self._terminal:
                 await self._ask("The arm will swing about home, at a quarter of the speed.")
@@ -46,7 +47,7 @@ class Exciter(Errand):
                 await self._play(motion, 1)
             self._log = None
             print(f"Wrote {name}", file=sys.stderr)
-        (self._job.folder / ".done").touch()
+        self._job.finish((self._cell.now - began) / fr3.SECOND)
 
     async def _ask(self, what: str) -> None:
         assert self._terminal is not None

@@ -11,7 +11,6 @@ from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.exporting.lerobot import LeRobotWriter
 from toyblocks_ros.learning.demonstrations import BATCH, Batch, Collection, demonstrate
-from toyblocks_ros.learning.recipe import OR_RESUME
 from toyblocks_ros.workers import Workers
 from toyblocks_ros.world.tasks import SKILLS
 
@@ -35,7 +34,8 @@ def begin(folder: Path, collection: Collection, packed_blocks: bytes) -> None:
         )
     if collection.region and not set(collection.tasks) <= set(SKILLS):
         raise InputError("--region holds for skills, and not for words. Name skills alone.")
-    outputs.new_folder(folder, OR_RESUME)
+    outputs.require_new(folder, outputs.OR_RESUME)
+    outputs.new_folder(folder)
     (folder / _BLOCKS).write_bytes(packed_blocks)
     outputs.put(folder / _RECORD, collection.model_dump_json(indent=1).encode())
 

@@ -9,7 +9,6 @@ from toyblocks_ros import files, outputs
 from toyblocks_ros.errors import InputError
 
 FILE = "recipe.json"
-OR_RESUME = ", or add --resume to go on with it"
 
 
 class Recipe(BaseModel):
@@ -32,8 +31,7 @@ class Recipe(BaseModel):
 
     def check(self, folder: Path) -> None:
         """Refuse a new run in that folder for any fault that can be found without loading torch."""
-        if folder.exists():
-            outputs.new_folder(folder, OR_RESUME)  # It refuses.
+        outputs.require_new(folder, outputs.OR_RESUME)
         if len(self.shares) not in (0, len(self.data)) or not all(0 < s < 1e9 for s in self.shares):
             raise InputError("give --share once for each data set, above 0, or not at all.")
         if missing := [data for data in self.data if not data.is_dir()]:

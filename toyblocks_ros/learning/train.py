@@ -19,7 +19,7 @@ from toyblocks_ros.learning.dataset import DataSet
 from toyblocks_ros.learning.mini_course import MiniCourse
 from toyblocks_ros.learning.objective import differences
 from toyblocks_ros.learning.optimisers import optimisers
-from toyblocks_ros.learning.recipe import FILE, OR_RESUME, Recipe
+from toyblocks_ros.learning.recipe import FILE, Recipe
 from toyblocks_ros.learning.samples import Course, Examples, Fields, Samples, joined
 from toyblocks_ros.policies.maniflow.folder import find
 from toyblocks_ros.policies.maniflow.mini import network as mini
@@ -82,7 +82,7 @@ def _table_height(recipe: Recipe) -> float | None:
 def begin(folder: Path, recipe: Recipe) -> Course:
     """Make the run's folder, once its start has proved usable."""
     course = course_for(recipe)
-    outputs.new_folder(folder, OR_RESUME)
+    outputs.new_folder(folder)
     outputs.put(folder / FILE, recipe.model_dump_json(indent=1).encode())
     return course
 

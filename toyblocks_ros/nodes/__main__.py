@@ -56,7 +56,8 @@ def _serve(name: str, folder: Path, ros_arguments: list[str], stop: Stop) -> Non
             node.take(job.pending())
         try:
             with suppress(Finished):
-                carry(node, lambda: stop.asked)
+                # The logger must not take a node that is on its way out for one that hangs.
+                carry(node, lambda: stop.asked or (name == topics.LOGGER and stop.blamed))
         except Exception as error:
             stop.blame(f"{name}: {describe(error)}")
             raise

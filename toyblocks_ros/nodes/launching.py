@@ -39,6 +39,7 @@ _OPTIONS = {
 _SWEEP_OPTIONS = {
     "rig": _OPTIONS["rig"],
     "board": "A board's name or file (default)",
+    "thickness": "Of the board with its backing, in metres. A real rig needs it",
     "board_in": "table or gripper (table)",
     "seed": "Seed of the poses, and of a twin's hidden cameras (0)",
     "out": "A new folder for the captures",

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from toyblocks_ros.errors import ToyblocksError
 from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import ROOT
+from toyblocks_ros.workers import free_semaphores
 
 if TYPE_CHECKING:
     from toyblocks_ros.nodes.jobs import Job
@@ -89,6 +90,7 @@ def tidy_after(record: Path) -> str:
     cause = stop.cause
     stop.clear()
     free_shared_memory(since=record.stat().st_mtime)
+    free_semaphores()
     link.remove(link.folder_for(record.parent))
     return cause.rstrip(".")
 

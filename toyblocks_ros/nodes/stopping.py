@@ -43,6 +43,10 @@ class Stop:
             self.blame(f"{process} {how}")
 
     @property
+    def blamed(self) -> bool:
+        return self._note.exists()
+
+    @property
     def cause(self) -> str:
         with suppress(FileNotFoundError):
             return self._note.read_text(encoding="utf-8")

@@ -130,8 +130,7 @@ class Wiring(ExitStack):
             arm, gripper = physics.arm, physics.gripper
         else:
             gripper = self.enter_context(closing(RobotiqGripper(devices.gripper)))
-            presses = isinstance(job, Run) and any(each.card.presses for each in job.setup.policies)
-            most = rig.guard.most_force(presses)
+            most = rig.guard.most_force(isinstance(job, Run) and job.setup.presses)
             arm = self.enter_context(closing(FrankaArm(devices.arm, clock, most)))
             stage = Link(devices.emulator) if devices.emulator else None
         if rig.hidden:

@@ -11,7 +11,7 @@ from toyblocks_ros.policies.models import Models
 from toyblocks_ros.policies.settings import ActionSettings, Model, MolmoSettings, check_url
 from toyblocks_ros.policies.weights import PICKLES
 from toyblocks_ros.policies.wire.endpoint import Message
-from toyblocks_ros.shipped import locate, shipped_names
+from toyblocks_ros.shipped import USUAL, locate, shipped_names
 
 ModelT = TypeVar("ModelT", bound=Model)
 
@@ -24,9 +24,9 @@ class Policy(NamedTuple):
     weights: dict[str, str]
 
 
-def read_card(typed: str) -> Card:
+def read_card(typed: str | None) -> Card:
     """A shipped card, a card's file, a ManiFlow training folder, or what a server offers."""
-    if "://" in typed:
+    if "://" in (typed := typed or USUAL["policy"]):
         return _offered(typed)
     path = Path(typed).expanduser()
     if typed.lower() not in shipped_names("policy") and path.exists() and _is_checkpoint(path):
@@ -79,6 +79,8 @@ def checked(card: Card, models: Models) -> Card:
         agreement.check_actions(actions, models.low.metadata)
         if actions.url:
             agreement.try_actions(actions, models.low)
+        if "crop" not in actions.model_fields_set:
+            actions = actions.model_copy(update={"crop": models.low.metadata.get("crop", 1)})
         actions = _placed(actions, models.low.metadata.get("placement"))
     return card.model_copy(update={"molmo": molmo, "actions": actions, "agent": agent})
 

@@ -71,6 +71,7 @@ class Controller:
     def restart(self) -> None:
         """Take the joints as they are now, after a stage has moved them."""
         self.revoke()
+        self._relief = None
         self._guard.restart(self._arm.read()[0], self._gripper.read()[0])
 
     def submit(self, trajectory: Trajectory, now: int) -> None:
@@ -81,7 +82,7 @@ class Controller:
             self.interventions["refused"] += 1
             self.latch(Fault(cause="guard", detail=problem))
         else:
-            self._trajectory = trajectory
+            self._trajectory, self._relief, self._pressing = trajectory, None, self._may_press
 
     def measure(self, now: int) -> Joints:
         (position, velocity), (width, rate) = self._arm.read(), self._gripper.read()
@@ -138,14 +139,18 @@ class Controller:
             self._relief = None
             self.latch(Fault(cause="arm", detail="the arm reported joints that are not finite"))
         force = self._arm.force()
-        # A press may outlast its lease. The lower limit returns once the arm has let go.
+        # A press ends with its lease, and has until the next command to ease off.
         self._pressing = self._may_press or (self._pressing and bool(self._over(force, False)))
+        if self._pressing and not self._may_press and self._relief is None:
+            self._let_go(measured)
         over = self._over(force, self._pressing)
         self._pressed = self._pressed + 1 if over else 0
         if self._pressed == _FORCE_TICKS:
             self.interventions["force"] += 1
             self.latch(Fault(cause="guard", detail=over[0]))
-            # Braking alone would go on pressing.
-            self._relief = np.append(
-                measured.position[:7].clip(fr3.LOWER, fr3.UPPER), self._guard.position[7]
-            )
+            self._let_go(measured)
+
+    def _let_go(self, measured: Joints) -> None:
+        """Braking alone would go on pressing."""
+        if np.isfinite(arm := measured.position[:7]).all():
+            self._relief = np.append(arm.clip(fr3.LOWER, fr3.UPPER), self._guard.position[7])

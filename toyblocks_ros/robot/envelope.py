@@ -52,7 +52,7 @@ class Envelope:
                 name = f"the workspace's side at {axis} = {place}"
                 wall(name, _WALLS, sign * direction, place + sign * inset)
         for number, region in enumerate(settings.keep_out, 1):
-            low, high = np.transpose([region.x, region.y, region.z])
+            low, high = region.corners
             add(
                 f"keep-out box {number}",
                 _WALLS,

@@ -5,9 +5,11 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from toyblocks_ros import files
+from toyblocks_ros.arrays import Array
 from toyblocks_ros.robot.devices import VIDEO_WIDTH
 from toyblocks_ros.robot.dynamics import Dynamics
 from toyblocks_ros.shipped import locate
@@ -78,6 +80,11 @@ class Region(files.Entry):
             raise ValueError("x, y and z are each [lowest, highest], in metres.")
         return self
 
+    @property
+    def corners(self) -> Array:
+        """The lowest and the highest."""
+        return np.transpose([self.x, self.y, self.z])
+
 
 class Force(files.Entry):
     """Newtons."""
@@ -99,7 +106,7 @@ class GuardSettings(files.Entry):
     @model_validator(mode="after")
     def _check_forces(self) -> Self:
         if any(limit > getattr(self.pressing_force, way) for way, limit in self.force):
-            raise ValueError("`force` is over `pressing_force`. Raise that too.")
+            raise ValueError("`force` is over `pressing_force`. Make it no higher.")
         return self
 
     def most_force(self, presses: bool) -> Force:

@@ -60,7 +60,7 @@ class SetMaker:
         self._rng, self._cases = np.random.default_rng(seed), list[Case]()
         (scratch / "rig.yaml").write_text(_RIG)
         self._rig, self._calibration = load_rig(str(scratch / "rig.yaml"))
-        self._blocks = BlockSet.load(locate("blocks", "toyblocks"))
+        self._blocks = BlockSet.load(locate("blocks"))
         self._area = work_area(self._rig, self._calibration, self._blocks.edge)
 
     def make(self, pairs: int) -> CaseSet:

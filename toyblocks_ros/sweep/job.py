@@ -4,17 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from pydantic import BaseModel
 
 from toyblocks_ros import files
 from toyblocks_ros.calibration.boards import Board
 from toyblocks_ros.calibration.format import CalibrationFile, nominal
+from toyblocks_ros.errors import InputError
 from toyblocks_ros.graph import topics
 from toyblocks_ros.robot.rig import CameraName, Hidden, Rig
 from toyblocks_ros.shipped import locate, place_of, shipped_names
-from toyblocks_ros.trials.errand_job import ErrandJob
-from toyblocks_ros.trials.first_use import require_first_use
-from toyblocks_ros.trials.operator import check_terminal
+from toyblocks_ros.trials.errand_job import ErrandJob, ErrandPlan
 
 if TYPE_CHECKING:
     from toyblocks_ros.robot.envelope import Envelope
@@ -25,19 +23,18 @@ HEADROOM = 0.1  # That every part keeps above the table.
 Place = Literal["table", "gripper"]
 
 
-class Plan(BaseModel):
+class Plan(ErrandPlan):
     """`target` is the rig's own calibration file, which the result replaces."""
 
-    version: files.Version = 1
-    rig: Rig
     board: Board
     board_in: Place
     seed: int
     target: Path | None
 
 
-def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
-    """Every refusal of what was typed comes from here, before any motion."""
+def plan_for(
+    rig_name: str | None, board: str, board_in: Place, seed: int, thickness: float | None = None
+) -> Plan:
     path = locate("rig", rig_name)
     rig, target = files.load(path, Rig), None
     if rig.calibration.lower() not in shipped_names("calibration"):
@@ -47,11 +44,21 @@ def plan_for(rig_name: str, board: str, board_in: Place, seed: int) -> Plan:
     if rig.simulated and rig.hidden is None:
         twin = rig.twin.model_copy(update={"hidden": Hidden(seed=seed)})
         rig = rig.model_copy(update={"twin": twin})
-        target = None  # The cameras of that rig file are not these.
-    if rig.kind == "real":
-        check_terminal()
-    require_first_use(rig, rig_name)
+        target = None if target and target.exists() else target  # Those are other cameras.
     described = files.load(locate("board", board), Board)
+    if thickness is not None:
+        described = files.validate(
+            dict(described) | {"thickness_m": thickness}, Board, "--thickness"
+        )
+    if (
+        not rig.simulated
+        and board_in == "table"
+        and "thickness_m" not in described.model_fields_set
+    ):
+        raise InputError(
+            "the table's height is found from the board's. Measure the board with whatever it is "
+            "glued to, and give that in metres, as in --thickness 0.003."
+        )
     return Plan(rig=rig, board=described, board_in=board_in, seed=seed, target=target)
 
 
@@ -63,7 +70,7 @@ class Sweep(ErrandJob):
     board: Board
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.plan = folder, Plan.model_validate_json((folder / FILE).read_bytes())
+        self.folder, self.plan = folder, files.load_json(folder / FILE, Plan)
         self.rig, self.board, self.calibration = self.plan.rig, self.plan.board, nominal()
         self.held = self.plan.board_in == "gripper"
         # The first is the one whose view of the board changes.
@@ -75,12 +82,3 @@ class Sweep(ErrandJob):
 
         table = self.rig.table.at(self.rig.table.height + HEADROOM + GIVE + above)
         return Envelope(table, self.rig.guard, self.board.square_m, carried)
-
-    @property
-    def seconds(self) -> float | None:
-        """How long the robot took, if it finished."""
-        done = self.folder / "finished"
-        return float(done.read_text()) if done.exists() else None
-
-    def finish(self, seconds: float) -> None:
-        (self.folder / "finished").write_text(f"{seconds:.2f}\n")

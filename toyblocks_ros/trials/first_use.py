@@ -30,11 +30,11 @@ class FirstUse(BaseModel):
         draft.replace(path)
 
 
-def require_first_use(rig: Rig, name: str) -> None:
+def require_first_use(rig: Rig, name: str | None) -> None:
     if rig.kind == "real" and FirstUse.load(rig) is None:
         raise InputError(
             "this rig is new, and its table and gripper have not been checked by hand. "
-            f"Run: toyblocks doctor --first-use --rig {name}"
+            f"Run: toyblocks doctor --first-use --rig {name or 'RIG'}"
         )
 
 

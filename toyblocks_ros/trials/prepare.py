@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -13,11 +13,12 @@ from toyblocks_ros import files, outputs
 from toyblocks_ros.calibration.format import SAME_TABLE, Calibration
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.rig import Rig
-from toyblocks_ros.shipped import locate, place_of
+from toyblocks_ros.shipped import USUAL, locate, place_of
 from toyblocks_ros.trials.entrants import as_asked, check_agents, entrant, named_cards, usual_blocks
 from toyblocks_ros.trials.first_use import require_first_use
 from toyblocks_ros.trials.itinerary import inventory
 from toyblocks_ros.trials.operator import check_terminal
+from toyblocks_ros.trials.room import check_room
 from toyblocks_ros.trials.run import Run
 from toyblocks_ros.trials.scene_choice import SceneChoice
 from toyblocks_ros.trials.setup import Reset, Setup, work_area
@@ -62,7 +63,7 @@ def _nominal(rig: Rig) -> Intrinsics:
     return rig.intrinsics("front")
 
 
-def load_rig(name: str) -> tuple[Rig, Calibration]:
+def load_rig(name: str | None) -> tuple[Rig, Calibration]:
     path = locate("rig", name)
     rig = files.load(path, Rig)
     return rig, load_calibration(rig, path)
@@ -80,7 +81,7 @@ def load_calibration(rig: Rig, path: Path) -> Calibration:
     if abs(measured - rig.table.height) > SAME_TABLE:
         raise InputError(
             f"{path} has the table at height {rig.table.height}, but {source} found it at "
-            f"{measured:.3f}. Correct `table`, or the board's `thickness_m` and calibrate again."
+            f"{measured:.3f}. Correct `table`, or calibrate again with the right --thickness."
         )
     return calibration
 
@@ -92,11 +93,8 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
     """
     if options.resume and options.out is None:
         raise InputError("--resume needs the run's folder. Add --out DIR.")
-    if not options.resume and options.out and options.out.exists():
-        raise InputError(
-            f"--out: {options.out} already exists. "
-            "Name a new folder, or add --resume to go on with it."
-        )
+    if not options.resume:
+        outputs.require_new(options.out, outputs.OR_RESUME)
     earlier = Run(options.out.resolve()) if options.resume and options.out else None
     setup, packed = _setup(options, earlier, probe)
     if earlier is None:
@@ -123,7 +121,7 @@ def prepare(options: Options, probe: Probe = _nominal) -> Run:
 def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, bytes]:
     old = earlier.setup if earlier else None
     rig, calibration = (
-        (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig or "twin")
+        (old.rig, old.calibration) if old and not options.rig else load_rig(options.rig)
     )
     if options.over_mcp and rig.kind == "real":
         raise InputError(
@@ -133,7 +131,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     cards = (
         {each.name: ("run.json", each.card) for each in old.policies}
         if old and not options.policy
-        else named_cards([options.policy or "builtin", *options.rivals])
+        else named_cards([options.policy or USUAL["policy"], *options.rivals])
     )
     cards = {
         name: (source, as_asked(card, options.over_mcp, options.practice))
@@ -152,7 +150,7 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     front = cache(lambda: probe(rig))
 
     def area() -> WorkArea:
-        return replace(work_area(rig, calibration, blocks.edge, front()), depot=reset == "robot")
+        return work_area(rig, calibration, blocks.edge, front(), reset)
 
     choice = SceneChoice(
         options.word, options.skill, options.scenes, options.only, seed, blocks, area
@@ -184,11 +182,12 @@ def _setup(options: Options, earlier: Run | None, probe: Probe) -> tuple[Setup, 
     if options.console and not rig.video_hz:
         raise InputError("--console shows the rig's video. Set `video_hz` above 0 in its file.")
     _check_reset(setup, blocks)
+    check_room(rig.guard, scenes, blocks, area())
     check_agents([each.card for each in policies], rig, blocks)
     if setup.needs_operator:
         check_terminal()
     if not setup.dry_run:
-        require_first_use(rig, options.rig or "RIG")
+        require_first_use(rig, options.rig)
     return setup, blocks.pack()
 
 

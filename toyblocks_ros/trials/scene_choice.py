@@ -76,7 +76,7 @@ class SceneChoice:
     def _listed(self, before: Scenes | None) -> Scenes:
         if before is not None and self.source is None:
             return only_these(before, self.only)
-        path = locate("scenes", self.source or "thirty", others=SPLITS)
+        path = locate("scenes", self.source, others=SPLITS)
         scenes = dict(enumerate(read_scenes(path, self.blocks), 1))
         if before is not None and self.only is None:
             scenes = {number: scenes[number] for number in before if number in scenes}

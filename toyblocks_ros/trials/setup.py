@@ -1,6 +1,5 @@
 """Everything that decides a run's results. It is stored as `run.json`."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -92,6 +91,10 @@ class Setup(BaseModel):
         return bool(self.policy.agent and self.policy.agent.practice)
 
     @property
+    def presses(self) -> bool:
+        return any(each.card.presses for each in self.policies)
+
+    @property
     def over_mcp(self) -> bool:
         return bool(self.policy.agent and self.policy.agent.over_mcp)
 
@@ -126,8 +129,7 @@ class Setup(BaseModel):
         return [Trial(*each, slot) for each in rounds for slot in range(len(self.policies))]
 
     def area(self, edge: float) -> WorkArea:
-        area = work_area(self.rig, self.calibration, edge, self.front_camera)
-        return replace(area, depot=self.reset == "robot")
+        return work_area(self.rig, self.calibration, edge, self.front_camera, self.reset)
 
     def names(self, trial: Trial) -> dict[str, Any]:
         """What a verdict says of which trial it is."""
@@ -153,7 +155,11 @@ class Setup(BaseModel):
 
 
 def work_area(
-    rig: Rig, calibration: Calibration, edge: float, front: Intrinsics | None = None
+    rig: Rig,
+    calibration: Calibration,
+    edge: float,
+    front: Intrinsics | None = None,
+    reset: Reset | None = None,
 ) -> WorkArea:
     view = View(front or rig.intrinsics("front"), calibration.front.pose)
-    return WorkArea(rig.table.at(calibration.table_height), view, edge)
+    return WorkArea(rig.table.at(calibration.table_height), view, edge, depot=reset == "robot")

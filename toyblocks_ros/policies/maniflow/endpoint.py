@@ -29,6 +29,7 @@ class LocalManiFlow(Local):
             obs_keys=[KEYS.state, KEYS.front, KEYS.wrist],
             use_target_front_crop=-1,
             horizon=config.horizon,
+            crop=config.random_crop_ratio or 1,
             target_sigma=config.target_sigma,
             placement=placed,
             weights_digest=folder.digests(config, checkpoint.bands),
