@@ -2,6 +2,7 @@
 
 import json as json_module
 import sys
+import threading
 from contextlib import suppress
 from typing import Annotated
 
@@ -33,13 +34,12 @@ def serve(
         raise InputError(f"{card.relay} already serves that card. Connect to it instead.")
     with bind(host, port) as bound, Models(card) as models:
         card = checked(card, models)
-        with (
-            open_server(bound, *offer(card, models)) as server,
-            suppress(KeyboardInterrupt),
-            interruptible(),
-        ):
+        server = open_server(bound, *offer(card, models))
+        # Closing waits for this loop to end, and so it has to run even if a signal comes first.
+        (serving := threading.Thread(target=server.serve_forever, daemon=True)).start()
+        with server, suppress(KeyboardInterrupt), interruptible():
             url = f"ws://{f'[{host}]' if ':' in host else host}:{bound.getsockname()[1]}"
             print(f"Serving {card.high_level} with {card.low_level} at {url}", file=sys.stderr)
             if json:
                 print(json_module.dumps({"url": url, "weights_digest": models.digests}), flush=True)
-            server.serve_forever()
+            serving.join()
