@@ -10,7 +10,8 @@ from typing import Any
 
 from mcap.data_stream import RecordBuilder
 from mcap.exceptions import McapError
-from mcap.records import Attachment, Channel, Chunk, Message
+from mcap.opcode import Opcode
+from mcap.records import Attachment, Channel, Chunk, McapRecord, Message
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC, Writer
 from zstandard import ZstdError, frame_content_size
@@ -24,6 +25,7 @@ from toyblocks_ros.graph.topics import Topic
 # under a second, so a crash loses no more than that.
 _CHUNK_BYTES = 12_000
 MAX_RECORD_BYTES = 100_000_000
+_INDEXES = (int(Opcode.MESSAGE_INDEX), int(Opcode.CHUNK_INDEX))
 
 
 class LogWriter:
@@ -75,6 +77,13 @@ class _Bounded(io.BufferedReader):
         return super().read(size)
 
 
+class _Reader(StreamReader):
+    """The indexes, which a stream has no use for, would take most of the time to parse."""
+
+    def _read_record(self, opcode: int, length: int) -> McapRecord | None:
+        return None if opcode in _INDEXES else super()._read_record(opcode, length)
+
+
 def _check_length(size: int) -> None:
     if size > MAX_RECORD_BYTES:
         raise ValueError(f"a record is over the limit of {MAX_RECORD_BYTES // 10**6} MB")
@@ -85,7 +94,7 @@ def _records(path: Path) -> Iterator[object]:
     with _Bounded(io.FileIO(path)) as file:
         channels = set()
         try:
-            for outer in StreamReader(file, emit_chunks=True, validate_crcs=True).records:
+            for outer in _Reader(file, emit_chunks=True, validate_crcs=True).records:
                 if isinstance(outer, Attachment):
                     _check_attachment(outer, os.pread(file.fileno(), 4, file.tell() - 4))
                 for record in _unpacked(outer) if isinstance(outer, Chunk) else [outer]:
