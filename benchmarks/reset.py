@@ -38,7 +38,8 @@ def main():
     reset = [verdict for verdict in verdicts[1:] if not verdict.calls]
     errors = [np.array(list(layout_errors(run, verdict))) for verdict in reset]
     within = sum((each <= 5).all() for each in errors)
-    hours = verdicts[-1].stamp / fr3.SECOND / 3600
+    _, first = next(iter(read_log(run.folder / verdicts[0].log, [topics.JOINT_STATES])))
+    hours = (verdicts[-1].stamp - first.stamp) / fr3.SECOND / 3600
     print(f"Trials: {len(verdicts)}, of which by truth {sum(v.truth for v in verdicts)} succeeded")
     print(f"Calls for a person: {sum(verdict.calls for verdict in run.verdicts())}")
     print(f"Layouts with every block within 5 mm and 5°: {within} of {len(errors)}")

@@ -258,7 +258,7 @@ def emulated_bench(emulator, twin):
     devices = emulator.devices
     with (
         closing(FrankaArm(devices.arm, emulator, twin[0].guard.pressing_force)) as arm,
-        closing(RobotiqGripper(devices.gripper)) as gripper,
+        closing(RobotiqGripper(devices.gripper, emulator)) as gripper,
     ):
         yield Bench(twin[0], arm, gripper, advance)
 
@@ -281,6 +281,7 @@ def tiny_maniflow(test_data, tmp_path_factory):
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != "test_tutorial.py")  # The longest goes first.
     for item in items:
         if "emulator" in item.fixturenames:
             item.add_marker(pytest.mark.alone)

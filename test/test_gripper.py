@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 from toyblocks_ros.drivers import robotiq
@@ -24,7 +25,7 @@ def until(condition):
 
 @pytest.fixture
 def gripper(emulator):
-    with closing(RobotiqGripper(emulator.devices.gripper)) as opened:
+    with closing(RobotiqGripper(emulator.devices.gripper, emulator)) as opened:
         yield opened
 
 
@@ -50,7 +51,17 @@ def test_g1_activation_has_a_deadline_and_moves_wait_for_it(emulator, gripper, m
 def test_g2_connected_takes_a_valid_reply(emulator, fault):
     emulator.inject(fault, 60)
     with pytest.raises(RigFault, match=f"{emulator.devices.gripper.port} in 3 tries"):
-        RobotiqGripper(emulator.devices.gripper)
+        RobotiqGripper(emulator.devices.gripper, emulator)
+
+
+def test_an_emulator_that_pauses_is_no_silent_gripper(emulator, gripper):
+    (process,) = (each for each in psutil.Process().children() if "emulate" in each.cmdline())
+    gripper.recover()
+    process.suspend()
+    time.sleep(0.5)
+    process.resume()
+    time.sleep(0.3)
+    assert gripper.fault() is None
 
 
 def test_a_request_lost_to_silence_is_never_carried_out_later(emulator, gripper):
@@ -59,7 +70,7 @@ def test_a_request_lost_to_silence_is_never_carried_out_later(emulator, gripper)
     emulator.inject("gripper_silent", 0.6)
     gripper.command(0.0)
     until(gripper.fault)
-    until(lambda: gripper.status.age < 0.1)
+    until(lambda: gripper.age < 0.1)
     assert gripper.fault().cause == "gripper"
     assert gripper.recover()
     time.sleep(0.3)
@@ -78,7 +89,7 @@ def test_g3_a_close_on_a_block_holds_it_even_over_a_restart_and_an_open_replaces
     assert gripper.read() == pytest.approx((0.04, 0), abs=0.003)
     gripper.close()
 
-    with closing(RobotiqGripper(emulator.devices.gripper)) as again:
+    with closing(RobotiqGripper(emulator.devices.gripper, emulator)) as again:
         assert not again.recover()
         again.command(again.read()[0])
         time.sleep(0.3)
@@ -97,7 +108,7 @@ def test_g4_a_slow_gripper_is_read_from_a_cache_that_has_an_age(emulator, grippe
         gripper.command(gripper.read()[0])
         fault = gripper.fault()
         seconds.append(time.perf_counter() - began)
-        ages.append(gripper.status.age if fault else 0)
+        ages.append(gripper.age if fault else 0)
         time.sleep(fr3.DT)
     assert np.median(seconds) < fr3.DT / 4
     assert max(ages) > 0.2

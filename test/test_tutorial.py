@@ -12,7 +12,6 @@ for module in ("rclpy", "franky", "pymodbus", "pyrealsense2"):
     pytest.importorskip(module)
 
 
-@pytest.mark.alone
 def test_a_lab_goes_from_no_calibration_to_a_report(toyblocks):
     page = (ROOT / "docs/tutorial.md").read_text().partition("## At full size")[0]
     rig, *scripts = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)

@@ -33,6 +33,7 @@ from toyblocks_ros.shipped import code_version
 T = TypeVar("T")
 R = TypeVar("R")
 
+CORES = min(len(os.sched_getaffinity(0)), 8)  # That work takes unasked.
 SCRATCH = ".toyblocks_workers_"
 
 _SEMAPHORES = "toyblocks_"

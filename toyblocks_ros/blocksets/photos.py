@@ -1,6 +1,8 @@
 """From photos of faces, each against a plain background, to square images."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
@@ -11,6 +13,7 @@ from PIL import Image
 from toyblocks_ros.blocksets.saving import SHEET, Faces
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.images import read_image
+from toyblocks_ros.workers import CORES
 from toyblocks_ros.world.blocks import FACE_PIXELS, MAX_BLOCKS, usual_case
 from toyblocks_ros.world.orientations import FACES
 
@@ -42,10 +45,12 @@ def read_photos(folder: Path, cropped: bool) -> Faces:
         f"{label}-{face}" for label in found for face in FACES if face not in found[label]
     ]:
         raise InputError(f"{folder} lacks {', '.join(absent[:12])}. Photograph all six faces.")
-    return {
-        label: {face: _face(paths[face], cropped) for face in FACES}
-        for label, paths in found.items()
-    }
+    with ThreadPoolExecutor(CORES) as pool:
+        work = partial(_face, cropped=cropped)
+        taken = {
+            label: pool.map(work, map(paths.__getitem__, FACES)) for label, paths in found.items()
+        }
+        return {label: dict(zip(FACES, faces, strict=True)) for label, faces in taken.items()}
 
 
 def _face(path: Path, cropped: bool) -> Image.Image:

@@ -10,7 +10,6 @@ from toyblocks_ros.cli.options import (
     ClusterOption,
     JsonOption,
     LogsArgument,
-    WorkersOption,
     new,
 )
 
@@ -38,7 +37,10 @@ def replay(
         int, Option(min=1, max=1000, help="Starts to try, within perception's uncertainty.")
     ] = 1,
     seed: Annotated[int, Option(min=0, help="Seeds those starts.")] = 0,
-    workers: WorkersOption = 1,
+    workers: Annotated[
+        int | None,
+        Option(min=1, max=256, help="Processes that share the logs. [default: by the cores]"),
+    ] = None,
     cluster: ClusterOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -46,11 +48,13 @@ def replay(
     from toyblocks_ros.policies.choice import read_card
     from toyblocks_ros.replay.batch import PAGE, Options, replay_logs
     from toyblocks_ros.robot.rig import read_dynamics
-    from toyblocks_ros.workers import Workers
+    from toyblocks_ros.workers import CORES, Workers
 
     dynamics, card = read_dynamics(rig) if rig else None, read_card(policy) if policy else None
     options = Options(dynamics, exact, closed_loop, card, samples, seed, out, not no_video)
-    replays = replay_logs(logs, options, Workers(workers, cluster))
+    # A worker takes as long to start as a log to play. A policy's server may take one client only.
+    usual = 1 if closed_loop or cluster else max(min(CORES, len(logs) // 4), 1)
+    replays = replay_logs(logs, options, Workers(workers or usual, cluster))
     if json:
         print(replays.model_dump_json())
         return

@@ -268,7 +268,7 @@ def _round_trip(devices: Devices) -> str:
 
 
 def _gripper(devices: Devices) -> str:
-    with closing(RobotiqGripper(devices.gripper)) as gripper:
+    with closing(RobotiqGripper(devices.gripper, clock_of(devices))) as gripper:
         status = gripper.status
     if status.fault in (8, 10, 12):
         raise ToyblocksError(

@@ -37,7 +37,7 @@ def check_by_hand(rig: Rig) -> None:
         terminal.confirm(_GUIDE)
         with closing(FrankaArm(rig.devices.arm, clock_of(rig.devices))) as arm:
             joints = arm.read()[0]
-        with closing(RobotiqGripper(rig.devices.gripper)) as gripper:
+        with closing(RobotiqGripper(rig.devices.gripper, clock_of(rig.devices))) as gripper:
             activated, width = gripper.status.activated, gripper.read()[0]
         if not activated and terminal.confirm("Are the fingers fully open? Y or N", "yn") == "n":
             raise InputError(

@@ -12,6 +12,7 @@ import numpy as np
 from toyblocks_ros.drivers.sdk import load_sdk
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot import fr3
+from toyblocks_ros.robot.clock import Clock
 from toyblocks_ros.robot.faults import DISARMED, Fault, RigFault
 from toyblocks_ros.robot.rig import GripperSettings
 
@@ -32,21 +33,17 @@ _FAULTS = {
 
 
 class Status(NamedTuple):
-    """One reply, and the monotonic time at which it came."""
+    """One reply, and the rig's time at which it came."""
 
     flags: int
     fault: int
     echo: int
     position: int
-    at: float
+    at: int
 
     @property
     def activated(self) -> bool:
         return self.flags & 0x31 == 0x31 and self.fault < 10
-
-    @property
-    def age(self) -> float:
-        return time.monotonic() - self.at
 
 
 def check_port(settings: GripperSettings) -> None:
@@ -64,11 +61,11 @@ def check_port(settings: GripperSettings) -> None:
 class RobotiqGripper:
     """Connects at once. Activation runs the fingers' full stroke, so only `recover` does it."""
 
-    def __init__(self, settings: GripperSettings) -> None:
+    def __init__(self, settings: GripperSettings, clock: Clock) -> None:
         check_port(settings)
         load_sdk("serial")
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It logs every silent poll.
-        self._settings = settings
+        self._settings, self._clock = settings, clock
         self._errors = (load_sdk("pymodbus").ModbusException, OSError)
         self._client = load_sdk("pymodbus.client").ModbusSerialClient(
             str(settings.port), baudrate=115200, timeout=_TIMEOUT, retries=0
@@ -93,6 +90,11 @@ class RobotiqGripper:
         return float(np.interp(status.position, COUNTS, WIDTHS)), float(rate)
 
     @property
+    def age(self) -> float:
+        """Of the last reply, in seconds."""
+        return (self._clock.now() - self.status.at) / fr3.SECOND
+
+    @property
     def holding(self) -> bool:
         return self.status.echo == self._target and self.status.flags >> 6 == 2
 
@@ -105,7 +107,7 @@ class RobotiqGripper:
 
     def fault(self) -> Fault | None:
         status, port = self.status, self._settings.port
-        if self._was_silent or status.age > _STALE:
+        if self._was_silent or self.age > _STALE:
             return Fault(
                 cause="gripper",
                 detail=f"the gripper on {port} fell silent. Check its cable and power.",
@@ -162,7 +164,7 @@ class RobotiqGripper:
                     force = round(np.interp(self._settings.force, FORCES, (0, 255)))
                     request = [ACTIVATE | GO_TO, target, speed << 8 | force]
                 # When the line or the power comes back, the fingers must not move unasked.
-                self._was_silent |= self.status.age > _STALE
+                self._was_silent |= self.age > _STALE
                 ready = self.status.activated and not self._was_silent
                 self.status = self._exchange(request if ready else None)
 
@@ -185,4 +187,4 @@ class RobotiqGripper:
         if reply.isError() or len(reply.registers) != 3:
             raise OSError("the gripper refused the request")
         first, second, third = reply.registers
-        return Status(first >> 8, second >> 8 & 0x0F, second & 0xFF, third >> 8, time.monotonic())
+        return Status(first >> 8, second >> 8 & 0x0F, second & 0xFF, third >> 8, self._clock.now())

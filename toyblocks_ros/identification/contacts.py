@@ -4,14 +4,20 @@ A block either slips or does not, so the error has steps and no slope, and most 
 friction from one side alone.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import repeat
+
 import numpy as np
 
+from toyblocks_ros.arrays import Array
 from toyblocks_ros.identification.joints import Parameter
 from toyblocks_ros.replay.comparison import Comparison
 from toyblocks_ros.replay.logged import Logged
 from toyblocks_ros.replay.simulate import play_whole
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.dynamics import Dynamics
+from toyblocks_ros.workers import CORES
 
 _LADDERS = {
     "pad_friction": (0.003, 0.006, 0.012, 0.025, 0.05, 0.1, 0.3, 0.7, 1.5),
@@ -24,15 +30,23 @@ _NARROW = 3.0
 
 def fit_contacts(logs: list[Logged], dynamics: Dynamics) -> tuple[Dynamics, list[Parameter]]:
     """The logs that replay worst have the most to tell."""
-    misfits = {log: _misfit(log, dynamics) for log in logs}
+    misfit = cache(_misfit)
+
+    def tried(chosen: list[Logged], candidates: list[Dynamics]) -> Array:
+        """A row for each candidate. MuJoCo lets go of the interpreter's lock."""
+        with ThreadPoolExecutor(CORES) as pool:
+            rows = [pool.map(misfit, chosen, repeat(each)) for each in candidates]
+            return np.array([list(row) or [0] for row in rows])
+
+    misfits = dict(zip(logs, tried(logs, [dynamics])[0], strict=False))
     telling = sorted((log for log in logs if misfits[log]), key=lambda log: -misfits[log])
     before = np.cumsum([0, *(len(log.motion) * fr3.DT for log in telling)])
     telling = [log for log, seconds in zip(telling, before, strict=False) if seconds < _SECONDS]
     parameters = []
     for name, ladder in _LADDERS.items():
         rungs, nominal = np.array(ladder), getattr(dynamics, name)
-        tried = (dynamics.model_copy(update={name: rung}) for rung in ladder)
-        costs = np.array([np.mean([_misfit(log, each) for log in telling] or 0) for each in tried])
+        costs = tried(telling, [dynamics.model_copy(update={name: rung}) for rung in ladder])
+        costs = costs.mean(axis=1)
         possible = rungs[costs <= costs.min() + _ALIKE]
         low, high = possible.min(), possible.max()
         value = nominal if low <= nominal <= high else float(rungs[costs.argmin()])

@@ -1,6 +1,5 @@
 """Fitting the delay and each joint's figures, by least squares on whole simulated motions."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +10,7 @@ from toyblocks_ros.arrays import Array
 from toyblocks_ros.identification.arm import joint_errors, rms
 from toyblocks_ros.identification.joint_logs import JointLog
 from toyblocks_ros.robot.dynamics import MAX_DELAY, MAX_PAYLOAD, Dynamics
+from toyblocks_ros.workers import CORES
 
 # The unknowns are counted in these doubts about the nominal figures, which keep what the logs say
 # nothing of where it is. The first two are seconds and kilograms, and the rest logarithms.
@@ -50,15 +50,20 @@ def fit_joints(logs: list[JointLog]) -> tuple[Dynamics, list[Parameter]]:
         whole = {"delay": float(figures[0]), "extra_payload": float(figures[1]), "spread": 0}
         return Dynamics().model_copy(update=rows | whole)
 
-    def residuals(unknowns: Array, noise: float, *step: float) -> Array:
-        errors = joint_errors(logs, dynamics(values(unknowns)), *step)
-        return np.append(errors * weights / noise, unknowns)
+    def residuals(probes: Array, noise: float, *step: float) -> Array:
+        """A row for each probe. MuJoCo lets go of the interpreter's lock."""
+        with ThreadPoolExecutor(CORES) as pool:
+            rows = [
+                [pool.submit(joint_errors, [log], dynamics(values(probe)), *step) for log in logs]
+                for probe in probes
+            ]
+        errors = (np.vstack([each.result() for each in row]) for row in rows)
+        return np.hstack([[(each * weights / noise).ravel() for each in errors], probes])
 
     def slopes(unknowns: Array, noise: float) -> Array:
         """A coarser step gives these well enough, and five times as fast."""
         probes = unknowns + _PROBE * np.eye(len(unknowns) + 1, len(unknowns), -1)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            here, *there = pool.map(lambda probe: residuals(probe, noise, _COARSE), probes)
+        here, *there = residuals(probes, noise, _COARSE)
         return (np.array(there) - here).T / _PROBE
 
     def noise_at(unknowns: Array) -> float:
@@ -70,7 +75,7 @@ def fit_joints(logs: list[JointLog]) -> tuple[Dynamics, list[Parameter]]:
     lowest = np.append(0, -highest[1:])
     for rounds in (4, 12):  # The noise is what the fit leaves, and so needs one first.
         found = least_squares(
-            residuals,
+            lambda unknowns, noise: residuals(unknowns[None], noise)[0],
             unknowns,
             slopes,
             (lowest, highest),

@@ -19,7 +19,7 @@ from toyblocks_ros.nodes.stopping import Stop
 from toyblocks_ros.shipped import PACKAGE
 
 _WORKERS = {
-    "workers": "Processes that share the work, without ROS (1)",
+    "workers": "Processes that share the work, without ROS",
     "cluster": "A Dask scheduler whose workers share it instead",
 }
 _OPTIONS = {

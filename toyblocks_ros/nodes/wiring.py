@@ -129,7 +129,7 @@ class Wiring(ExitStack):
             stage = physics = Physics(rig, job.blocks)
             arm, gripper = physics.arm, physics.gripper
         else:
-            gripper = self.enter_context(closing(RobotiqGripper(devices.gripper)))
+            gripper = self.enter_context(closing(RobotiqGripper(devices.gripper, clock)))
             most = rig.guard.most_force(isinstance(job, Run) and job.setup.presses)
             arm = self.enter_context(closing(FrankaArm(devices.arm, clock, most)))
             stage = Link(devices.emulator) if devices.emulator else None

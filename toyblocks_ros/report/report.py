@@ -1,6 +1,5 @@
 """From the runs that a user named to a report's folder."""
 
-import os
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -26,10 +25,11 @@ from toyblocks_ros.report.groups import Group, run_groups
 from toyblocks_ros.report.rates import CELL, Figures, figures
 from toyblocks_ros.report.stories import FRAMES, Story, read_story
 from toyblocks_ros.report.upstream import upstream_groups
+from toyblocks_ros.workers import CORES
 
 PAGE = "report.html"
 MAX_GROUPS, MAX_TRIALS = 24, 50_000
-_ALONE = 40  # Logs that are read sooner than processes start.
+_ALONE = 8  # Logs that are read sooner than processes start.
 
 
 class Report(BaseModel):
@@ -141,9 +141,9 @@ def _name(groups: list[Group]) -> None:
 
 def _stories(groups: list[Group]) -> dict[Group, list[Story]]:
     logs = [entry.log for group in groups for entry in group.entries]
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), get_context("fork")) as pool:
+    with ProcessPoolExecutor(CORES, get_context("fork")) as pool:
         many = sum(map(bool, logs)) > _ALONE
-        read = pool.map(read_story, logs, chunksize=16) if many else map(read_story, logs)
+        read = pool.map(read_story, logs, chunksize=4) if many else map(read_story, logs)
         console = Console(file=sys.stderr)
         shown = iter(list(track(read, "Reading logs", len(logs), console=console, transient=True)))
     return {group: [next(shown) for _ in group.entries] for group in groups}
