@@ -33,4 +33,5 @@ def test_a_lab_goes_from_no_calibration_to_a_report(toyblocks):
     assert trial["largest_lag"] > 0.05
     assert said["identify"]["held_out_rms"] < said["identify"]["nominal_rms"]
     assert (said["replay"]["outcome_agreement"], said["replay"]["block_error"] < 0.005) == (1, True)
+    assert not any("differ" in note for each in said["report"]["groups"] for note in each["notes"])
     assert [each["verdict"] for each in said["report"]["comparisons"]] == ["undecided"]

@@ -90,7 +90,7 @@ def print_run(verdicts: list[Verdict], summary: Summary) -> None:
         f"Regraded by a person: {summary.regraded}": summary.regraded,
         f"Calls for a person to help with a layout: {summary.calls}": summary.calls,
         f"Decided: {summary.better} is the better on these scenes": summary.better,
-        f"Compare them: toyblocks report {shlex.quote(summary.run)}": summary.policies,
+        f"Compare them: toyblocks report {shlex.quote(summary.run)} --out report": summary.policies,
         summary.other_blocks: bool(summary.other_blocks),
     }
     for note in filter(notes.get, notes):

@@ -119,7 +119,8 @@ def read_groups(sources: list[str]) -> list[Group]:
 def _remark(groups: list[Group], compared: list[Comparison]) -> None:
     named = {name for each in compared for name in (each.first, each.second)}
     for group in groups:
-        alike = {each.identity for each in groups if each.policy == group.policy and each.identity}
+        kin = (e for e in groups if (e.policy, e.of_skills) == (group.policy, group.of_skills))
+        alike = {each.identity for each in kin if each.identity}
         remarks = {
             "Groups of this name differ in their code or weights.": len(alike) > 1,
             "It is compared with no other. If one is the same policy, name both alike, as in "

@@ -84,10 +84,7 @@ class EmulatedCamera(RealSenseCamera):
             if not sleep_until(link, due, at_most=0.2):
                 continue
             truth = link.advance(0)
-            taken, due = (
-                time.time_ns() - (link.now() - truth.stamp),
-                truth.stamp + PERIOD + 2_000_000,
-            )
+            due = truth.stamp + PERIOD + 2_000_000
             if not link.injected("front_frozen" if self._name == "front" else "wrist_frozen"):
                 if self._wanted:
                     frame = camera.photograph(truth)
@@ -100,5 +97,6 @@ class EmulatedCamera(RealSenseCamera):
                         cv2.resize(camera.glimpse(truth), (lens.width, lens.height)),
                         blank,
                     )
-                self._device.send(colour, depth, taken)
+                # Its age is by the emulator's clock, which may have run slow while it was drawn.
+                self._device.send(colour, depth, time.time_ns() - (link.now() - truth.stamp))
             link.set_fed(self._name, link.now())
