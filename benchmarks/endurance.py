@@ -129,6 +129,8 @@ def kill(process, rng):
             os.killpg(process.pid, signal.SIGKILL if how == "all" else signal.SIGINT)
         else:
             children = [each for each in family(process) if each.pid != process.pid]
+            # A run outlives multiprocessing's helper, so that would be no kill.
+            children = [each for each in children if "resource_tracker" not in str(each.cmdline())]
             one = how == "one" and children
             (children[rng.integers(len(children))] if one else process).kill()
     return str(how)

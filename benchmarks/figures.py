@@ -78,7 +78,7 @@ COMMANDS = {
         bench endurance kills
     """,
     "Fuzzing": "bench fuzz",
-    "The guard": "bench guard --seed 2046",
+    "The guard": "bench guard --seed 2046 --count 30000",
     "The command period": "bench period",
 }
 
