@@ -75,9 +75,9 @@ COMMANDS = {
     "Each interface": "bench timing",
     "Endurance": """
         bench endurance soak
-        bench endurance kills
+        bench endurance kills --longest 12
     """,
-    "Fuzzing": "bench fuzz",
+    "Fuzzing": "bench fuzz --seed 4",
     "The guard": "bench guard --seed 2046 --count 30000",
     "The command period": "bench period",
 }

@@ -165,7 +165,7 @@ CASES = {
 
 def repeat_run(source, folder, trials):
     """A run of that many trials, whose logs are links to the source's."""
-    Run.create(folder, source.setup, (source.folder / "blocks.zip").read_bytes())
+    shutil.copytree(source.folder, folder, ignore=shutil.ignore_patterns("*.mcap"))
     with (folder / "trials.jsonl").open("w") as lines:
         for repeat, verdict in zip(range(1, trials + 1), cycle(source.listed())):
             trial = f"{Trial(verdict.scene, repeat).name}_try1"
@@ -204,12 +204,12 @@ def under(revision, folder):
 
 
 def main(args, folder):
-    if not (folder / "far.yaml").exists():
-        folder.mkdir(exist_ok=True)
-        make_inputs(Toyblocks(folder), args.seed)
+    folder.mkdir(exist_ok=True)
     for old in folder.glob("out*"):
         shutil.rmtree(old) if old.is_dir() else old.unlink()
     sides = [Toyblocks(folder), *([under(args.against, folder)] if args.against else [])]
+    if not (folder / "far.yaml").exists():
+        make_inputs(sides[-1], args.seed)  # By the older code, whose runs both can read.
     print("Seconds" + f", with those of {args.against} in brackets" * bool(args.against))
     for name, (case, usual, unit) in CASES.items():
         if not re.search(args.only, name) or (case is launch and not shutil.which("ros2")):

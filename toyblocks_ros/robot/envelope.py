@@ -15,9 +15,7 @@ from toyblocks_ros.world.table import Table
 
 # A target may be this far under the table: the gains are soft, and pressing takes a target that is.
 GIVE = 0.005
-_HALF_CAMERA = (
-    0.047  # The wrist camera may be a D435, which is 90 mm wide, about the gripper's axis.
-)
+_HALF_CAMERA = 0.047  # A D435 at the wrist is 90 mm wide, about the gripper's axis.
 _TABLE, _WALLS = 8, 16  # Contact bits for the held block.
 
 

@@ -27,6 +27,7 @@ _ERROR_COUNT = 41
 _LOST_PACKETS = 20
 _PATIENCE = 0.05  # Wall seconds that a step waits for its command.
 _SMOOTHING = 0.05  # Of the force estimate, each millisecond.
+_PUSH = 65.0  # Newtons: over the guard's usual limit, and under the reflex.
 _HOLD_STIFFNESS, _HOLD_DAMPING = 10 * fr3.STIFFNESS, 4 * fr3.DAMPING
 
 
@@ -119,7 +120,7 @@ class ArmServer(FrankaRobotServer):  # type: ignore[misc]
         torque, force = self._physics.contact_load()
         self._torque += _SMOOTHING * (torque - self._torque)
         self._force += _SMOOTHING * (
-            force + 125.0 * self.link.injected("push") * np.eye(3)[2] - self._force
+            force + _PUSH * self.link.injected("push") * np.eye(3)[2] - self._force
         )
         if self.current_motion_id and self._commanded:
             self._check_reflexes()
