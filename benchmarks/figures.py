@@ -75,7 +75,7 @@ COMMANDS = {
     "Each interface": "bench timing",
     "Endurance": """
         bench endurance soak
-        bench endurance kills --longest 12
+        bench endurance kills --longest 7 --seed 2047
     """,
     "Fuzzing": "bench fuzz --seed 4",
     "The guard": "bench guard --seed 2046 --count 30000",
