@@ -1,6 +1,5 @@
 """From an observation to a chunk of actions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -16,7 +15,8 @@ from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 from toyblocks_ros.policies.maniflow.config import TOKEN_IDS, WIDTH, require_known
 from toyblocks_ros.policies.maniflow.network import Condition, Memory
-from toyblocks_ros.policies.maniflow.speed import Replayed, prepare_linears
+from toyblocks_ros.policies.maniflow.speed import prepare_linears
+from toyblocks_ros.policies.replayed import replayed
 from toyblocks_ros.policies.weights import Device, Precision, placement
 
 
@@ -43,9 +43,8 @@ class ManiFlow:
         del network.language_encoder
         prepare_linears(network, self.device, getattr(torch, self.precision))
         self._skill: _Skill | None = None
-        self._denoise: Callable[..., Tensor] = (
-            Replayed(self._flow) if self.device == "cuda" else self._flow
-        )
+        self._look = replayed(network.see, self.device)
+        self._denoise = replayed(self._flow, self.device)
 
     @classmethod
     def load(
@@ -128,8 +127,8 @@ class ManiFlow:
         """The views' tokens, and the skill's memories, which are kept while it stays the same."""
         skill, network = self._skill, self._network
         if skill and skill.instruction == instruction and (skill.heatmap == heatmap).all():
-            return network.see(self._tensor(views)), skill.memories
-        seen = network.see(self._tensor(np.concatenate([views, heatmap[None]])))
+            return self._look(self._tensor(views)), skill.memories
+        seen = self._look(self._tensor(np.concatenate([views, heatmap[None]])))
         context = network.skill_context(self._words[instruction], seen[2:])
         self._skill = _Skill(instruction, heatmap.copy(), network.remember(context))
         return seen[:2], self._skill.memories
