@@ -94,10 +94,12 @@ def test_a_model_that_never_answers_runs_out_of_time(campaign):
 
 
 @APIS
-def test_a_wrong_key_ends_the_run_at_once_with_the_fix(campaign, api):
-    run, requests = campaign(api, [401] * 3, ["UP", "CU"])
+@pytest.mark.parametrize("status", [401, 404])
+def test_a_wrong_key_or_model_ends_the_run_at_once_with_the_fix(campaign, api, status):
+    run, requests = campaign(api, [status] * 3, ["UP", "CU"])
     cause = Stop(run.folder).cause
-    assert f"Set {api.upper()}_API_KEY" in cause and KEY not in cause
+    fix = f"{api.upper()}_API_KEY" if status == 401 else "TOYBLOCKS_AGENT_MODEL"
+    assert f"Set {fix}" in cause and KEY not in cause
     assert len(requests) == 1 and len(run.pending()) == 2
 
 
@@ -114,14 +116,16 @@ def test_the_token_budget_holds_on_a_server_that_counts_none(campaign):
     assert (verdict.cause, verdict.tokens) == ("out_of_tokens", 0) and 1 < verdict.tool_calls < 5
 
 
-def test_a_vendors_key_does_not_follow_a_cards_url(toyblocks, monkeypatch):
+@pytest.mark.parametrize(("host", "sent"), [("127.0.0.1", "for-this-server"), ("127.1", "none")])
+def test_no_key_follows_a_cards_url_to_a_stranger(toyblocks, monkeypatch, host, sent):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"x-api-key: {KEY}")
     monkeypatch.setenv("TOYBLOCKS_TOKEN", "for-this-server")
     with api_server([call("finish", result="impossible")]) as (urls, requests):
-        card = toyblocks.variant("agent", agent={"model": "m", "url": urls["openai"]})
+        url = urls["openai"].replace("127.0.0.1", host)
+        card = toyblocks.variant("agent", agent={"model": "m", "url": url})
         assert toyblocks.trial(card).cause == "wrongly_refused"
-    assert [each["key"] for each in requests] == ["for-this-server"]
+    assert [each["key"] for each in requests] == [sent]
 
 
 def test_practice_leaves_two_cards_for_a_blind_comparison(campaign, toyblocks):

@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.policies.wire.client import Socket
 from toyblocks_ros.policies.wire.endpoint import MAX_BYTES, LinkFault
+from toyblocks_ros.policies.wire.http import fetch_json
 from toyblocks_ros.policies.wire.packing import pack, unpack
 from toyblocks_ros.policies.wire.server import bind
 
@@ -54,6 +55,12 @@ def test_strangers_and_bad_messages_are_refused_and_the_server_lives(toyblocks, 
         monkeypatch.setenv("TOYBLOCKS_TOKEN", secret)
         with closing(Socket(url)) as server:
             assert server.metadata["card"]["high_level"] == "planner"
+        elsewhere = url.replace("127.0.0.1", "127.1")  # The same server, under a stranger's name.
+        for ask in (Socket, lambda url: fetch_json(url.replace("ws", "http"), None, 5)):
+            with pytest.raises(LinkFault, match=r"127\.1 in TOYBLOCKS_TOKEN_HOSTS"):
+                ask(elsewhere)
+        monkeypatch.setenv("TOYBLOCKS_TOKEN_HOSTS", "Gpu-Machine, 127.1")
+        Socket(elsewhere).close()
 
 
 def test_sigterm_ends_the_server_cleanly(toyblocks):

@@ -46,7 +46,7 @@ class Misbehaved(Exception):
 
 
 class Unauthorised(ToyblocksError):
-    """Raised when a server refuses its key. No further try can mend that, so the run ends."""
+    """Raised when a server refuses its key or model. No further try mends that, so the run ends."""
 
 
 @dataclass(frozen=True)

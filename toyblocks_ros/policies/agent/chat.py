@@ -16,7 +16,13 @@ from toyblocks_ros.policies.agent.mind import Answer, Turn
 from toyblocks_ros.policies.agent.settings import AgentSettings, vendors_url
 from toyblocks_ros.policies.agent.tools import Tool, briefing
 from toyblocks_ros.policies.levels import Misbehaved, Unauthorised
-from toyblocks_ros.policies.wire.endpoint import LinkFault, Message, quoted, token
+from toyblocks_ros.policies.wire.endpoint import (
+    LinkFault,
+    Message,
+    quoted,
+    token_for,
+    token_settings,
+)
 
 # In mid-conversation these mean a full context or a filter. Long, lost episodes meet them, so to
 # leave those out would flatter the rate.
@@ -72,12 +78,14 @@ def _hidden(prefix: str | None) -> Iterator[None]:
 
 def _key_name(settings: AgentSettings) -> str:
     """A vendor's key goes only to the vendor, or to the URL that the environment has beside it."""
-    return "TOYBLOCKS_TOKEN" if _is_stranger(settings) else f"{settings.api}_API_KEY".upper()
+    if _is_stranger(settings):
+        return token_settings(str(settings.url))
+    return f"{settings.api}_API_KEY".upper()
 
 
 def _key(settings: AgentSettings) -> str:
     if _is_stranger(settings):
-        return token() or "none"
+        return token_for(str(settings.url)) or "none"
     key = os.environ.get(name := _key_name(settings), "").strip()
     if not (key.isascii() and key.isprintable() and (key or settings.url)):
         raise InputError(f"agent: {name} holds no key. Set it, or give the card a `url`.")
@@ -150,6 +158,11 @@ class _Conversation:
         if status == HTTPStatus.UNAUTHORIZED:
             name = _key_name(self._settings)
             return Unauthorised(f"{url} refused the key ({words}). Set {name} to one that it takes")
+        if not self._replies and status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+            return Unauthorised(
+                f"{url} does not offer {self._settings.model} ({words}). "
+                "Set TOYBLOCKS_AGENT_MODEL, or `model` in the card, to one that the key may use"
+            )
         if self._replies and status in _REJECTED:
             return Misbehaved("rejected", f"the server took no more ({words})")
         return LinkFault(url, f"gave no usable reply ({words})")

@@ -19,7 +19,7 @@ from toyblocks_ros.policies.wire.endpoint import (
     LinkFault,
     Message,
     quoted,
-    token,
+    token_for,
 )
 from toyblocks_ros.policies.wire.packing import pack, unpack
 
@@ -64,10 +64,11 @@ class Socket(Endpoint):
             time.sleep(0.5)
 
     def _connect(self) -> Message:
+        secret = token_for(self._url)
         try:
             opening = connect(
                 self._url,
-                additional_headers={"Authorization": f"Api-Key {token()}"} if token() else None,
+                additional_headers={"Authorization": f"Api-Key {secret}"} if secret else None,
                 compression=None,
                 max_size=MAX_BYTES,
                 open_timeout=CONNECTING,
@@ -77,7 +78,7 @@ class Socket(Endpoint):
             self._connection = self._open.enter_context(opening)
         except (OSError, WebSocketException) as error:
             if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403):
-                raise LinkFault(self._url, "wants its token. Set TOYBLOCKS_TOKEN to it") from None
+                raise LinkFault.unauthorised(self._url) from None
             raise LinkFault(
                 self._url, f"cannot be reached ({quoted(error)}). Start it, or correct the URL"
             ) from None

@@ -1,7 +1,8 @@
 """What a model looks like from outside, wherever it runs."""
 
 import os
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
+from urllib.parse import urlsplit
 
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.robot.faults import RigFault
@@ -11,6 +12,7 @@ Message = dict[str, Any]
 MAX_BYTES = 64 * 2**20  # Of one message.
 MAX_VALUES = 2**21  # In its lists and maps. An array counts as one.
 CONNECTING = 10.0  # Seconds.
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SECRETS = ("TOYBLOCKS_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _HEADERS = ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS")
 
@@ -34,6 +36,10 @@ class LinkFault(RigFault):
         self.said = said
         super().__init__("policy_link", f"the policy server at {url} {problem}")
 
+    @classmethod
+    def unauthorised(cls, url: str) -> Self:
+        return cls(url, f"wants its token. Set {token_settings(url)} to it")
+
 
 def token() -> str | None:
     """The secret that servers are given and ask for. It is never written anywhere."""
@@ -41,6 +47,22 @@ def token() -> str | None:
     if not (secret.isascii() and secret.isprintable()):
         raise InputError("TOYBLOCKS_TOKEN cannot go in a header. Use letters and digits.")
     return secret or None
+
+
+def token_for(url: str) -> str | None:
+    """A card may come from anyone, so naming a server there does not earn it the token."""
+    return token() if _is_trusted(url) else None
+
+
+def token_settings(url: str) -> str:
+    """What to set, for a server that refused the token or its absence."""
+    host = urlsplit(url).hostname
+    return "TOYBLOCKS_TOKEN" + f" (with {host} in TOYBLOCKS_TOKEN_HOSTS)" * (not _is_trusted(url))
+
+
+def _is_trusted(url: str) -> bool:
+    named = os.environ.get("TOYBLOCKS_TOKEN_HOSTS", "").lower().replace(",", " ").split()
+    return urlsplit(url).hostname in (*_THIS_MACHINE, *named)
 
 
 def quoted(text: object, most: int = 300) -> str:

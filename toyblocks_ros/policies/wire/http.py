@@ -13,7 +13,7 @@ from toyblocks_ros.policies.wire.endpoint import (
     LinkFault,
     Message,
     quoted,
-    token,
+    token_for,
 )
 
 _POOL = urllib3.PoolManager(retries=False)  # It follows no redirect and uses no proxy.
@@ -22,7 +22,7 @@ _POOL = urllib3.PoolManager(retries=False)  # It follows no redirect and uses no
 def fetch_json(url: str, body: Message | None, deadline: float) -> Any:
     """POST a body, or GET without one."""
     headers = {"Content-Type": "application/json"}
-    if secret := token():
+    if secret := token_for(url):
         headers["Authorization"] = f"Bearer {secret}"
     end, data = time.monotonic() + deadline, bytearray()
     late = LinkFault(url, f"gave no answer within the deadline of {deadline:g} s")
@@ -50,7 +50,7 @@ def fetch_json(url: str, body: Message | None, deadline: float) -> Any:
     if time.monotonic() > end:
         raise late
     if response.status in (401, 403):
-        raise LinkFault(url, "wants its token. Set TOYBLOCKS_TOKEN to it")
+        raise LinkFault.unauthorised(url)
     if response.status != 200:
         said = quoted(data.decode(errors="replace"))
         raise LinkFault(url, f"reported an error: {response.status} {said}")
