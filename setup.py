@@ -91,6 +91,7 @@ setup(
             "pexpect",
             "playwright",
             "psutil",
+            "pypdfium2",
             "pytest>=8",
             "pytest-xdist",
         ],

@@ -9,6 +9,8 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import contextmanager
+from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,9 +46,11 @@ from toyblocks_ros.report.groups import run_groups
 from toyblocks_ros.report.upstream import upstream_groups
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.devices import Joints, Trajectory
+from toyblocks_ros.robot.rig import upstream_intrinsics
 from toyblocks_ros.scoring import cases, world_models
 from toyblocks_ros.scoring.world_model import score_world_model
 from toyblocks_ros.shipped import ROOT, locate
+from toyblocks_ros.trials.drift_check import Landmarks
 from toyblocks_ros.trials.log import LogWriter, read_attachments, read_log
 from toyblocks_ros.trials.prepare import Options, load_rig, prepare
 from toyblocks_ros.trials.regrades import Regrade
@@ -153,6 +157,8 @@ def parsers(folder):
     _results(add, folder, run)
     _predictions(add, folder, run)
     _replies(add)
+    if find_spec("pyarrow"):
+        _data_set(add, folder / "data")
     return found
 
 
@@ -160,6 +166,14 @@ def _picture(size, kind):
     image = Image.new("RGB", size, "white")
     image.paste("red", [side * share // 4 for share in (1, 3) for side in size])
     image.save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+def _video():
+    with av.open(file := io.BytesIO(), "w", "mp4") as video:
+        stream = video.add_stream("mpeg4", 25, width=64, height=36)
+        for image in (av.VideoFrame.from_image(Image.new("RGB", (64, 36))), None):
+            video.mux(stream.encode(image))
     return file.getvalue()
 
 
@@ -307,6 +321,8 @@ def _results(add, folder, run):
     add("trials.jsonl", "run/trials.jsonl", verdict.model_dump_json(), as_lines, report)
     regrade = Regrade(time="2027-01-01T00:00:00Z", log=name, outcome="success", reason="seen")
     add("regrades.jsonl", "run/regrades.jsonl", regrade.model_dump_json(), as_lines, report)
+    edges = {"version": 1, "cameras": {"front": [[0, 0, 1, 0.5]]}}
+    add("landmarks.json", "landmarks.json", edges, as_json, Landmarks.load)
     lines = [
         {"kind": "run", "policy_checkpoint": "a/b", "molmo_checkpoint": None},
         {"kind": "verdict", "success": True, "command": "pick", "duration_s": 2},
@@ -338,12 +354,56 @@ def _predictions(add, folder, run):
     add("case's answer", "set/answers/a.json", answer, as_json, scored)
     add("predicted poses", "poses/a.json", state | {"success": True}, as_json, scored)
     add("predicted frame", "frames/a.png", _picture((64, 36), "PNG"), as_image, frame)
-    with av.open(file := io.BytesIO(), "w", "mp4") as video:
-        stream = video.add_stream("mpeg4", 25, width=64, height=36)
-        for image in (av.VideoFrame.from_image(Image.new("RGB", (64, 36))), None):
-            video.mux(stream.encode(image))
-    add("predicted video", "videos/a.mp4", file.getvalue(), raw, frame)
+    add("predicted video", "videos/a.mp4", _video(), raw, frame)
     given = world_models.OpenSet(folder / "set")
+
+
+def _data_set(add, folder):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from toyblocks_ros.exporting.lerobot import VIDEOS
+    from toyblocks_ros.learning.dataset import DataSet
+
+    def packed(rows):
+        pq.write_table(pa.Table.from_pylist(rows), file := io.BytesIO())
+        return file.getvalue()
+
+    def as_parquet(rng, data):
+        """Spoil the bytes, or a column in some rows."""
+        rows = pq.read_table(io.BytesIO(data)).to_pylist()
+        try:
+            row = json.loads(as_json(rng, json.dumps(rows[0]).encode()))
+            changed = {key: value for key, value in row.items() if rows[0].get(key) != value}
+            return packed([row, *(each | rng.choice([changed, {}]) for each in rows[1:])])
+        except Exception:  # No table can hold that.
+            return raw(rng, data)
+
+    def read(_):
+        for episode in (opened := DataSet(folder)).episodes:
+            list(opened.skills(episode)), episode.views(np.eye(4)), list(episode.frames([0]))
+
+    rows = [
+        dict.fromkeys(("observation.state.joint_position", "action.joint_target"), _ROW)
+        | {"observation.state.gripper_position": 0.1, "action.gripper_position": float(tick > 0)}
+        | {"action.is_valid": True, "goal.action": "pick", "goal.position": [320.0, 180.0]}
+        | {"episode_index": 0}
+        for tick in range(3)
+    ]
+    info = {"codebase_version": "v3.0", "fps": 25, "video_path": "a{file_index}.mp4"}
+    info |= {"data_path": "{chunk_index:03d}.parquet"}
+    info |= {"features": dict.fromkeys([*rows[0], *VIDEOS.values()])}
+    lens = asdict(upstream_intrinsics("front", 640)) | {"pose": np.eye(4).tolist()}
+    episode = {"episode_index": 0, "cameras": json.dumps({"front": lens})} | {
+        f"{part}/{name}": 0
+        for part in ("data", *(f"videos/{key}" for key in VIDEOS.values()))
+        for name in ("chunk_index", "file_index", "from_timestamp")
+    }
+    add("data set's info", folder / "meta/info.json", info, as_json, read)
+    episodes = folder / "meta/episodes/0/0.parquet"
+    add("data set's episodes", episodes, packed([episode]), as_parquet, read)
+    add("data set's rows", folder / "000.parquet", packed(rows), as_parquet, read)
+    add("data set's video", folder / "a0.mp4", _video(), raw, read)
 
 
 def _replies(add):

@@ -146,6 +146,10 @@ def test_a_broken_data_set_is_refused_with_its_cause(data, tmp_path):
     next(copy.glob("videos/*/*/file-000.mp4")).write_bytes(b"cut")
     with pytest.raises(InputError, match=r"file-000\.mp4.*Copy the data set again"):
         trained(tmp_path / "out", data=[copy])
+    table = pd.read_parquet(path := next(copy.glob("data/*/file-000.parquet")))
+    table.assign(**{"action.joint_target": table["observation.state"]}).to_parquet(path)
+    with pytest.raises(InputError, match=r"action\.joint_target is not 7 wide"):
+        trained(tmp_path / "wide", data=[copy])
 
 
 def test_bad_input_is_refused_before_torch_loads(toyblocks):

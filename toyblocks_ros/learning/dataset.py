@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from toyblocks_ros import files
 from toyblocks_ros.arrays import Array
@@ -27,18 +27,21 @@ from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.rig import CAMERAS, CameraName, Rig, upstream_intrinsics
 from toyblocks_ros.world.optics import Intrinsics, View
 
-_NEEDED = (
-    "observation.state.joint_position",
-    "observation.state.gripper_position",
-    "action.joint_target",
-    "action.gripper_position",
-    "action.is_valid",
-    "goal.action",
-    "goal.position",
-    "episode_index",
-)
-_OPTIONAL = ("action.gripper_width", "observation.is_fresh", "is_episode_successful")
+# Each column, and how many values a row has in it.
+_NEEDED = {
+    "observation.state.joint_position": 7,
+    "observation.state.gripper_position": 1,
+    "action.joint_target": 7,
+    "action.gripper_position": 1,
+    "action.is_valid": 1,
+    "goal.action": 1,
+    "goal.position": 2,
+    "episode_index": 1,
+}
+_OPTIONAL = {"action.gripper_width": 1, "observation.is_fresh": 1, "is_episode_successful": 1}
+_AGAIN = "Copy the data set again."
 _HELD = 0.015
+_LENS = TypeAdapter(Intrinsics)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,29 +69,56 @@ class _Collected(BaseModel):
     rig: Rig
 
 
+class _Info(BaseModel):
+    codebase_version: str
+    fps: float
+    features: dict[str, Any]
+    data_path: str = ""
+    video_path: str | None = None
+
+
+class Stored(NamedTuple):
+    """An episode. `films` are files and seconds into them. `mounts` are in their parent frames."""
+
+    number: int
+    table: Path
+    films: list[tuple[Path, float]]
+    mounts: list[View]
+
+    def views(self, hand: Array) -> list[View]:
+        """The cameras, with the gripper base at `hand`."""
+        front, wrist = self.mounts
+        return [front, View(wrist.intrinsics, hand @ wrist.pose)]
+
+    def frames(self, rows: list[int]) -> Iterable[tuple[Array, ...]]:
+        """The front's and the wrist's at each of the rising rows."""
+        return zip(*(_film(*each, set(rows)) for each in self.films), strict=True)
+
+
 class DataSet:
     def __init__(self, folder: Path) -> None:
         self.folder, path = folder, folder / "meta/info.json"
         if (folder / "collection.json").exists() and not (folder / "collected.json").exists():
             raise InputError(f"{folder} is not finished. Run: toyblocks collect --resume --out DIR")
-        try:
-            self._info = json.loads(path.read_bytes())
-            features, kind = (
-                self._info["features"],
-                (self._info["codebase_version"], self._info["fps"]),
-            )
-            tables = sorted(folder.glob("meta/episodes/*/*.parquet"))
-            self.episodes = [row for each in tables for row in pq.read_table(each).to_pylist()]
-        except (OSError, ValueError, KeyError, TypeError):
+        if not path.is_file():
             raise InputError(
                 f"{folder} is no LeRobot data set. Name a folder that `toyblocks collect` or "
                 "`toyblocks export --format lerobot` wrote."
-            ) from None
-        if kind != ("v3.0", RATE):
-            raise InputError(f"{path}: it is {kind[0]} at {kind[1]} Hz. Convert it to v3.0 at 25.")
-        if missing := [name for name in (*_NEEDED, *VIDEOS.values()) if name not in features]:
+            )
+        self._info = info = files.parse_record(files.read(path), _Info, path, _AGAIN)
+        if (info.codebase_version, info.fps) != ("v3.0", RATE):
+            raise InputError(
+                f"{path}: it is {info.codebase_version} at {info.fps:g} Hz. "
+                "Convert it to v3.0 at 25."
+            )
+        if missing := [name for name in (*_NEEDED, *VIDEOS.values()) if name not in info.features]:
             raise InputError(f"{path} lacks {', '.join(missing)}. Add them, as upstream has them.")
-        self._columns = (*_NEEDED, *(name for name in _OPTIONAL if name in features))
+        columns = [name for name in _NEEDED | _OPTIONAL if name in info.features]
+        self._table = lru_cache(1)(partial(_table, columns))  # A file may hold many episodes.
+        self.episodes: list[Stored] = []
+        for table in sorted(folder.glob("meta/episodes/*/*.parquet")):
+            with _reading(table):
+                self.episodes += map(self._stored, pq.read_table(table).to_pylist())
 
     @property
     def table_height(self) -> float | None:
@@ -96,87 +126,88 @@ class DataSet:
         record = self.folder / "collection.json"
         return files.load_json(record, _Collected).rig.table.height if record.exists() else None
 
-    def skills(self, episode: dict[str, Any]) -> Iterator[Shown]:
+    def skills(self, episode: Stored) -> Iterator[Shown]:
         """Those in which the fingers act. An episode that is marked as failed has none."""
-        rows = self._rows(episode)
-        if not rows.get("is_episode_successful", np.ones(1)).any():
+        columns = self._table(episode.table)
+        if not (ours := columns["episode_index"] == episode.number).any():
+            raise InputError(f"{episode.table} has no row of episode {episode.number}. {_AGAIN}")
+        rows = {name: column[ours] for name, column in columns.items()}
+        if not (rows.get("is_episode_successful", np.ones(1)) > 0).any():
             return
-        angles, shut = (
-            rows["observation.state.gripper_position"].ravel(),
-            rows["action.gripper_position"].ravel() > 0.5,
-        )
+        angles = rows["observation.state.gripper_position"]
         widths = np.array([max(fr3.finger_width(angle), 0) for angle in angles])
-        wanted = rows.get("action.gripper_width", fr3.OPEN * ~shut).ravel()
-        measured, commanded = (
-            np.column_stack(each)
-            for each in (
-                (rows["observation.state.joint_position"], widths),
-                (rows["action.joint_target"], wanted),
-            )
+        shut = rows["action.gripper_position"] > 0.5
+        wanted = rows.get("action.gripper_width", fr3.OPEN * ~shut)
+        measured = np.column_stack([rows["observation.state.joint_position"], widths])
+        commanded = np.column_stack([rows["action.joint_target"], wanted])
+        names, points = rows["goal.action"], rows["goal.position"]
+        valid = (rows["action.is_valid"] > 0) & np.isfinite(np.hstack([measured, commanded])).all(
+            axis=1
         )
-        valid, names, points = (
-            rows["action.is_valid"].ravel(),
-            rows["goal.action"],
-            rows["goal.position"],
-        )
-        valid = valid.astype(bool) & np.isfinite(np.hstack([measured, commanded])).all(axis=1)
-        fresh = rows.get("observation.is_fresh", np.ones_like(valid)).ravel().astype(bool)
+        fresh = rows.get("observation.is_fresh", np.ones_like(valid)) > 0
         acts = valid & np.append(False, shut[1:] != shut[:-1]) & (shut | (widths > _HELD))
         moved = np.diff(np.nan_to_num(points), axis=0).any(axis=1)
-        starts = np.flatnonzero((names[1:] != names[:-1]).ravel() | moved) + 1
+        starts = np.flatnonzero((names[1:] != names[:-1]) | moved) + 1
         for first, end in pairwise([0, *starts.tolist(), len(names)]):
-            name, span = str(np.ravel(names[first])[0]), slice(first, end)
+            name, span = str(names[first]), slice(first, end)
             if name in PHRASES and np.isfinite(points[first]).all() and acts[span].any():
                 arrays = measured[span], commanded[span], valid[span], fresh[span]
                 events = np.flatnonzero(acts[span]).tolist()
                 yield Shown(PHRASES.index(name), points[first], first, *arrays, events)
 
-    def views(self, episode: dict[str, Any], hand: Array) -> list[View]:
-        """The cameras, with the gripper base at `hand`. Upstream's, if the episode names none."""
-        known, views = json.loads(episode.get("cameras") or "{}"), []
-        for camera in CAMERAS:
-            lens, pose = upstream_intrinsics(camera, FRAME[0]), nominal().mount(camera).pose
-            if own := known.get(camera):
-                pose, lens = np.array(own.pop("pose")), Intrinsics(**own)
-            views.append(View(lens, pose if camera == "front" else hand @ pose))
-        return views
+    def _stored(self, row: dict[str, Any]) -> Stored:
+        def path(pattern: str | None, key: str, **more: str) -> Path:
+            place = {name: row[f"{key}/{name}"] for name in ("chunk_index", "file_index")}
+            return self.folder / str(pattern).format(**place, **more)
 
-    def frames(self, episode: dict[str, Any], rows: list[int]) -> Iterable[tuple[Array, Array]]:
-        """The front's and the wrist's at each of the rising rows."""
-        front, wrist = (self._film(episode, camera, set(rows)) for camera in CAMERAS)
-        return zip(front, wrist, strict=True)
-
-    def _film(self, episode: dict[str, Any], camera: CameraName, rows: set[int]) -> Iterator[Array]:
-        key = f"videos/{VIDEOS[camera]}"
-        path = self._path("video_path", episode, key, video_key=VIDEOS[camera])
-        start = episode[f"{key}/from_timestamp"]
-        try:
-            with av.open(path.resolve(), format="mp4") as file:
-                file.seek(int(start * av.time_base))
-                for frame in file.decode(video=0):
-                    if (row := round((frame.time - start) * RATE)) in rows:
-                        rows.remove(row)
-                        yield frame.to_ndarray(format="rgb24", width=FRAME[0], height=FRAME[1])
-                    if not rows:
-                        return
-        except (av.FFmpegError, OSError) as error:
-            raise InputError(f"{path}: {error.strerror}. Copy the data set again.") from None
-        raise InputError(f"{path} has fewer frames than its episode. Copy the data set again.")
-
-    def _rows(self, episode: dict[str, Any]) -> dict[str, Array]:
-        columns = _table(self._path("data_path", episode, "data"), self._columns)
-        ours = columns["episode_index"].ravel() == episode["episode_index"]
-        return {name: column[ours] for name, column in columns.items()}
-
-    def _path(self, pattern: str, episode: dict[str, Any], key: str, **more: str) -> Path:
-        place = {name: episode[f"{key}/{name}"] for name in ("chunk_index", "file_index")}
-        return self.folder / self._info[pattern].format(**place, **more)
+        films, known = [], json.loads(row.get("cameras") or "{}")
+        for video in (VIDEOS[camera] for camera in CAMERAS):
+            file = path(self._info.video_path, f"videos/{video}", video_key=video)
+            films.append((file, float(row[f"videos/{video}/from_timestamp"])))
+        mounts = [_mount(camera, known.get(camera)) for camera in CAMERAS]
+        return Stored(int(row["episode_index"]), path(self._info.data_path, "data"), films, mounts)
 
 
-@lru_cache(1)
-def _table(path: Path, names: tuple[str, ...]) -> dict[str, Array]:
+@contextmanager
+def _reading(path: Path, part: str = "it") -> Iterator[None]:
+    """Another program may have written the file, with anything in any place."""
     try:
-        table = pq.ParquetFile(path).read(list(names), use_threads=False)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: {error}. Copy the data set again.") from None
-    return {name: np.array(table[name].to_pylist()) for name in names}
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        problem = getattr(error, "strerror", None) or f"{error!r:.200}"
+        raise InputError(f"{path}: {part} cannot be read ({problem}). {_AGAIN}") from None
+
+
+def _mount(camera: CameraName, own: dict[str, Any] | None) -> View:
+    """Upstream's, if the episode names none."""
+    if not own:
+        return View(upstream_intrinsics(camera, FRAME[0]), nominal().mount(camera).pose)
+    return View(_LENS.validate_python(own), np.array(own["pose"], float).reshape(4, 4))
+
+
+def _film(path: Path, start: float, rows: set[int]) -> Iterator[Array]:
+    with _reading(path), av.open(path.resolve(), format="mp4") as file:
+        file.seek(int(start * av.time_base))
+        for frame in file.decode(video=0):
+            if (row := round(((frame.time or 0) - start) * RATE)) in rows:
+                rows.remove(row)
+                yield frame.to_ndarray(format="rgb24", width=FRAME[0], height=FRAME[1])
+            if not rows:
+                return
+    raise InputError(f"{path} has fewer frames than its episode. {_AGAIN}")
+
+
+def _table(names: list[str], path: Path) -> dict[str, Array]:
+    """A column of single values is flat, however it was stored."""
+    with _reading(path):
+        table, columns = pq.ParquetFile(path).read(names, use_threads=False), {}
+    for name in names:
+        width, kind = (_NEEDED | _OPTIONAL)[name], str if name == "goal.action" else float
+        with _reading(path, name):
+            values = np.array(table[name].to_pylist(), kind)
+        if values.size != len(table) * width:
+            raise InputError(f"{path}: {name} is not {width} wide. Store it as upstream does.")
+        columns[name] = values.reshape(-1, width) if width > 1 else values.ravel()
+    return columns

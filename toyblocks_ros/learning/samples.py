@@ -99,11 +99,9 @@ def _draw(data: DataSet, course: Course, pixels: Path, rest: Path) -> None:
                 for row, label in course.labels(shown)
             }
             order = sorted(rows)
-            for number, frames in zip(
-                order, data.frames(episode, order) if rows else (), strict=True
-            ):
+            for number, frames in zip(order, episode.frames(order) if rows else (), strict=True):
                 shown, row, label = rows[number]
-                views = data.views(episode, kinematics.forward(shown.measured[row]))
+                views = episode.views(kinematics.forward(shown.measured[row]))
                 sample = course.seen(list(frames), views, label)
                 file.write((images := sample.pop("images")).tobytes())
                 for name, value in (sample | {"episode": np.array(used)}).items():

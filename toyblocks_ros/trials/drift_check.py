@@ -1,19 +1,30 @@
 """Making sure, before a trial, that the cameras are where the calibration has them."""
 
-import json
 import logging
-import os
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from pydantic import BaseModel
 
+from toyblocks_ros import files, outputs
 from toyblocks_ros.calibration import drift
 from toyblocks_ros.graph.cell import Cell
 from toyblocks_ros.robot import fr3
 from toyblocks_ros.robot.faults import RigFault
-from toyblocks_ros.robot.rig import CAMERAS
+from toyblocks_ros.robot.rig import CAMERAS, CameraName
 from toyblocks_ros.trials.run import LANDMARKS, Run
 
 _OPEN = fr3.OPEN - 0.003
+
+
+class Landmarks(BaseModel):
+    version: files.Version = 1
+    cameras: dict[CameraName, list[tuple[float, float, float, float]]] = {}
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return files.load_json(path, cls) if path.exists() else cls()
 
 
 class DriftCheck:
@@ -28,15 +39,14 @@ class DriftCheck:
     async def check(self) -> None:
         if not self._wanted:
             return
-        cell = self._cell
-        own = json.loads(self._path.read_text())["cameras"] if self._path.exists() else {}
+        cell, own = self._cell, Landmarks.load(self._path)
         asked = cell.ask(*CAMERAS)
         for camera in CAMERAS:
             sight = await cell.sight(camera, asked)
             if camera == "wrist" and sight.joints[7] < _OPEN:
                 _warn(camera, "the fingers are not open")
                 continue
-            if landmarks := cell.calibration.mount(camera).landmarks or own.get(camera):
+            if landmarks := cell.calibration.mount(camera).landmarks or own.cameras.get(camera):
                 moved = drift.movement(np.array(landmarks), sight.colour, sight.view.intrinsics)
                 if moved.problem:
                     raise RigFault(
@@ -49,10 +59,8 @@ class DriftCheck:
                 found = drift.find_landmarks(
                     camera, [sight.colour], sight.view, sight.joints, table
                 )
-                own[camera] = found.tolist()
-                draft = self._path.with_suffix(f".{os.getpid()}")
-                draft.write_text(json.dumps({"version": 1, "cameras": own}))
-                draft.replace(self._path)
+                own.cameras[camera] = list(map(tuple, found.tolist()))
+                outputs.put(self._path, own.model_dump_json().encode())
                 if not len(found):
                     _warn(camera, "it shows too few still edges")
 

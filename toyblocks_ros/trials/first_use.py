@@ -20,14 +20,12 @@ class FirstUse(BaseModel):
     @staticmethod
     def load(rig: Rig) -> "FirstUse | None":
         path = _path(rig)
-        return FirstUse.model_validate_json(path.read_bytes()) if path.exists() else None
+        return files.load_json(path, FirstUse) if path.exists() else None
 
     def save(self, rig: Rig) -> None:
         path = _path(rig)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".draft")
-        draft.write_text(self.model_dump_json())
-        draft.replace(path)
+        outputs.put(path, self.model_dump_json().encode())
 
 
 def require_first_use(rig: Rig, name: str | None) -> None:
