@@ -1,5 +1,5 @@
 # The built-in planner, with a small ManiFlow that learned on the twin alone. It has met no real arm.
-# On the twin it picks in 99% of new scenes, places in 100%, flips in 90% and rotates in 98%.
+# On the twin it picks in 99% of new scenes, places in 100%, flips in 89% and rotates in 98%.
 # docs/measurements.md has the method, and docs/training.md its design and limits. The recipe:
 #
 #   tasks="easy flip rotate stack easy unstack --frames decisions --variation 0.2 --workers 2"
