@@ -13,6 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from toyblocks_ros.errors import InputError
+from toyblocks_ros.policies.settings import check_url
 from toyblocks_ros.policies.wire.client import Socket
 from toyblocks_ros.policies.wire.endpoint import MAX_BYTES, LinkFault
 from toyblocks_ros.policies.wire.http import fetch_json
@@ -61,6 +62,15 @@ def test_strangers_and_bad_messages_are_refused_and_the_server_lives(toyblocks, 
                 ask(elsewhere)
         monkeypatch.setenv("TOYBLOCKS_TOKEN_HOSTS", "Gpu-Machine, 127.1")
         Socket(elsewhere).close()
+
+
+@pytest.mark.parametrize(
+    "url", [r"http://a.test:80\[::1]/../v1", "ws://a.test[::1]", "ws://@a.test"]
+)
+def test_a_url_whose_host_is_in_doubt_is_refused(url):
+    assert check_url("ws://[::1]:8000/v1") and check_url("https://gpu_1.lab-a.test")
+    with pytest.raises(ValueError, match="write it like"):
+        check_url(url)
 
 
 def test_sigterm_ends_the_server_cleanly(toyblocks):

@@ -177,7 +177,10 @@ def _reading(path: Path, part: str = "it") -> Iterator[None]:
         raise
     except Exception as error:
         problem = getattr(error, "strerror", None) or f"{error!r:.200}"
-        raise InputError(f"{path}: {part} cannot be read ({problem}). {_AGAIN}") from None
+        raise InputError(
+            f"{path}: {part} cannot be read ({problem}). Copy the data set again, or else "
+            "store it as docs/training.md describes."
+        ) from None
 
 
 def _mount(camera: CameraName, own: dict[str, Any] | None) -> View:

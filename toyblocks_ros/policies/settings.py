@@ -1,5 +1,6 @@
 """The sections of a card that say where a learned level runs, and which conventions it follows."""
 
+import re
 from pathlib import Path
 from string import Template
 from typing import Annotated, ClassVar, Literal, Self
@@ -13,6 +14,8 @@ from toyblocks_ros.policies.weights import Device, Precision, weights_named
 Variant = Literal["plan", "plan_stack", "plan_all", "stack", "all", "target"]
 ViewKind = Literal["training", "aligned", "camera"]
 _PROMPT_FIELDS = ("instruction", "u", "v", "word")
+# In anything looser, libraries disagree on which host is meant, and so on who gets the token.
+_HOST_AND_PORT = re.compile(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?", re.ASCII)
 
 
 def check_url(url: str) -> str:
@@ -23,10 +26,10 @@ def check_url(url: str) -> str:
         )
     except ValueError:
         sound = False
-    if not sound:
-        raise ValueError("write it like ws://127.0.0.1:8000 or http://127.0.0.1:8000/v1.")
-    if parts.username or parts.password or parts.query:
+    if sound and (parts.username or parts.password or parts.query):
         raise ValueError("a run records its URL. Put any secret in TOYBLOCKS_TOKEN instead.")
+    if not (sound and _HOST_AND_PORT.fullmatch(parts.netloc)):
+        raise ValueError("write it like ws://127.0.0.1:8000 or http://127.0.0.1:8000/v1.")
     return url
 
 

@@ -19,8 +19,8 @@ class FirstUse(BaseModel):
 
     @staticmethod
     def load(rig: Rig) -> "FirstUse | None":
-        path = _path(rig)
-        return files.load_json(path, FirstUse) if path.exists() else None
+        path, fix = _path(rig), "Run `toyblocks doctor --first-use` on the rig again."
+        return files.parse_record(files.read(path), FirstUse, path, fix) if path.exists() else None
 
     def save(self, rig: Rig) -> None:
         path = _path(rig)

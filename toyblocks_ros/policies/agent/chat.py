@@ -155,13 +155,13 @@ class _Conversation:
     def _fault(self, error: Exception) -> Exception:
         words, url = f"{type(error).__name__}: {quoted(error)}", str(self._client.base_url)
         status = getattr(error, "status_code", None)
+        name = _key_name(self._settings)
         if status == HTTPStatus.UNAUTHORIZED:
-            name = _key_name(self._settings)
             return Unauthorised(f"{url} refused the key ({words}). Set {name} to one that it takes")
         if not self._replies and status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
             return Unauthorised(
-                f"{url} does not offer {self._settings.model} ({words}). "
-                "Set TOYBLOCKS_AGENT_MODEL, or `model` in the card, to one that the key may use"
+                f"{url} does not offer {self._settings.model} ({words}). Set TOYBLOCKS_AGENT_MODEL "
+                f"or the card's `model` to one that it has, or correct the URL or {name}"
             )
         if self._replies and status in _REJECTED:
             return Misbehaved("rejected", f"the server took no more ({words})")

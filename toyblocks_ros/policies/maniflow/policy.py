@@ -108,9 +108,9 @@ class ManiFlow:
         return trajectory[0].cpu().numpy()
 
     def warm_up(self) -> None:
-        """Do now the setting-up that the first chunk of each skill would otherwise wait for."""
+        """Do now the setting-up that a skill's first chunk, and its second, would wait for."""
         blank = pictures.heatmap(None)
-        for instruction in TOKEN_IDS:
+        for instruction in sorted([*TOKEN_IDS] * 2):
             self.sample(np.stack([blank, blank]), blank, np.zeros(WIDTH), instruction)
 
     def actions(self, trajectory: Array) -> Array:

@@ -23,6 +23,7 @@ class Greedy:
     def tokens(self, prompt: Mapping[str, Tensor]) -> Iterator[int]:
         """The first `MOST_TOKENS` that follow what the processor made, past any end mark too."""
         if (needed := prompt["input_ids"].shape[1] + MOST_TOKENS) > self._room:
+            self._room = 0  # In case the recording fails, as on a full GPU.
             self._cache = StaticCache(self._model.config, needed + _SPARE)
             self._step = replayed(self._next, self._model.device.type)
             self._step(prompt["input_ids"][:, :1])  # Recording writes to the cache.

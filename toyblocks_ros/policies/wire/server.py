@@ -31,7 +31,8 @@ def bind(host: str, port: int) -> socket.socket:
         if not ip_address(address[0]).is_loopback and len(token() or "") < _SHORTEST_TOKEN:
             raise InputError(
                 f"--host {host} lets other machines in. Set TOYBLOCKS_TOKEN, here and on the "
-                f"control PC, to a secret of {_SHORTEST_TOKEN} or more characters."
+                f"control PC, to a secret of {_SHORTEST_TOKEN} or more characters. "
+                "There, also name this machine in TOYBLOCKS_TOKEN_HOSTS."
             )
         return socket.create_server(address, family=family)
     except OSError as error:
