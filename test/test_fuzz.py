@@ -89,6 +89,7 @@ REFUSED = [
     ),
     ("upstream's scenes", (b"block_o", b"block_n"), "'block_n' is given twice"),
     ("predicted poses", json.dumps({"blocks": {"N": POSE, "n": POSE}}).encode(), "given twice"),
+    ("card agent", (b"descriptions: default", b"descriptions: ''"), "neither a file"),
     ("eval episodes", b"[" * 100_000, "not JSON"),
     ("regrades.jsonl", (b"success", b"sucess"), "line 1, outcome"),
     ("trials.jsonl", (b'"version":1', b'"version":2'), "line 1, version"),

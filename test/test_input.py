@@ -95,6 +95,8 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, blocks, area, saved):
         (["DAD"], "'D' is used 2 times"),
         (["--only", "7-31"], "scenes 1 to 30"),
         (["--policy", "bultin"], "Did you mean 'builtin'"),
+        (["--policy", ""], "follows --policy is empty"),
+        (["--rig="], "follows --rig= is empty"),
         (["--resume"], "holds no run.json"),
         (["--repeats", "0"], "--repeats"),
     ],

@@ -48,7 +48,7 @@ def locate(
     others: Iterable[str] = (),
 ) -> Path:
     """The same, if it exists. `others` are further names that a mistyped one may be meant for."""
-    name_or_file = name_or_file or USUAL[kind]
+    name_or_file = USUAL[kind] if name_or_file is None else name_or_file
     if not (path := place_of(kind, name_or_file, beside)).is_file():
         raise InputError(
             f"{kind}: '{name_or_file}' is neither a file nor a shipped name. "

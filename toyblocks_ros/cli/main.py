@@ -1,5 +1,6 @@
 """The command's entry point. Each verb imports its library only when it runs."""
 
+import re
 import signal
 import sys
 
@@ -23,7 +24,7 @@ from toyblocks_ros.cli import (
     spell,
     train,
 )
-from toyblocks_ros.errors import ToyblocksError, describe
+from toyblocks_ros.errors import InputError, ToyblocksError, describe
 
 app = typer.Typer(
     help="Run, judge and log ToyBlocks trials.",
@@ -56,10 +57,21 @@ app.add_typer(scenes.app, name="scenes")
 app.add_typer(score.app, name="score")
 
 
+def _refuse_empty(words: list[str]) -> None:
+    """`--policy "$UNSET"` must not pass for the default."""
+    for before, word in zip(["toyblocks", *words], words, strict=False):
+        if re.fullmatch(r"(--[\w-]+=)?", word):
+            raise InputError(
+                f"what follows {word or before} is empty, as an unset variable is. "
+                "Give it a value, or leave it out."
+            )
+
+
 def main() -> None:
     # A script's background job starts with SIGINT ignored, and `kill -INT` has to end it too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        _refuse_empty(sys.argv[1:])
         app(prog_name="toyblocks")
     except SystemExit as ending:  # Typer turns Ctrl-C into status 130.
         sys.exit(1 if ending.code == 130 else ending.code)
