@@ -3,7 +3,6 @@
 import json
 from base64 import b64decode
 from io import BytesIO
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -16,7 +15,6 @@ from toyblocks_ros.graph import topics
 from toyblocks_ros.policies.molmo import grammar
 from toyblocks_ros.policies.molmo.interface import as_trained
 from toyblocks_ros.policies.settings import MolmoSettings
-from toyblocks_ros.policies.weights import placement
 
 PICK_U = tag("block U", (0.48, 0, 0.03), "pick")
 ONTO_P = tag("block P", (0.52, 0.12, 0.03), "place")
@@ -215,24 +213,3 @@ def test_both_levels_run_in_process_on_tiny_models(toyblocks, tiny_maniflow):
     (folder / "processor_config.json").unlink()
     with pytest.raises(InputError, match="not a whole Molmo 2"):
         LocalMolmo(MolmoSettings(weights=str(folder)), load=False)
-
-
-def test_decoding_gives_the_tokens_of_transformers_own_whatever_was_asked_before():
-    pytest.importorskip("torchvision")
-    from tiny_molmo import asking, untrained
-
-    from toyblocks_ros.policies.molmo.greedy import Greedy
-
-    model, processor = untrained([])
-    for weight in model.parameters():  # Large enough that every earlier token counts.
-        weight.data *= 8 if weight.ndim > 1 else 1
-    model.to(placement("auto", "float32")[0]).eval()
-    greedy, rng, replies = Greedy(model), np.random.default_rng(0), set()
-    for length, count in ((60, 20), (5, grammar.MOST_TOKENS), (500, 20), (60, 20)):
-        image = Image.fromarray(rng.integers(256, size=(360, 640, 3), dtype=np.uint8))
-        text = asking("".join(rng.choice(list("abcdef "), length)))
-        prompt = processor(images=[image], text=text, return_tensors="pt").to(model.device)
-        expected = model.generate(**prompt, do_sample=False, max_new_tokens=count)[0, -count:]
-        assert list(islice(greedy.tokens(prompt), count)) == expected.tolist()
-        replies.add(tuple(expected.tolist()))
-    assert len(replies) == 4 and min(len(set(reply)) for reply in replies) > 5

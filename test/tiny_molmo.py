@@ -1,4 +1,4 @@
-"""Molmo 2's real architecture and processor at a toy size, untrained or taught one answer."""
+"""Molmo 2's real architecture and processor at a toy size, taught one answer."""
 
 import numpy as np
 import torch
@@ -20,42 +20,21 @@ IMAGE_TOKENS = [
 ]
 
 
-def asking(question):
-    return f"Image 1<|image|><|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"
-
-
-def processor_of(words, **cropping):
-    """Its tokens are single bytes, and those words."""
+def build(folder, question, answer):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     letters = Tokenizer(models.BPE({letter: index for index, letter in enumerate(alphabet)}, []))
     letters.pre_tokenizer, letters.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
-    letters.add_tokens(words)
+    letters.add_tokens([answer[:20], answer[20:]])
     letters.add_special_tokens(["<|im_start|>", "<|im_end|>", *IMAGE_TOKENS])
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=letters, eos_token="<|im_end|>", pad_token="<|im_end|>"
     )
-    images = transformers.Molmo2ImageProcessor(**cropping)
-    videos = transformers.Molmo2VideoProcessor(size=images.size)
-    return transformers.Molmo2Processor(images, videos, tokenizer)
-
-
-def config_of(processor, **parts):
-    ids = processor.tokenizer.get_vocab()
-    return transformers.Molmo2Config(
-        **parts,
-        image_start_token_id=ids["<im_start>"],
-        image_end_token_id=ids["<im_end>"],
-        image_patch_id=ids["<im_patch>"],
-        low_res_image_start_token_id=ids["<low_res_im_start>"],
-        frame_start_token_id=ids["<frame_start>"],
-        frame_end_token_id=ids["<frame_end>"],
+    size, ids = {"height": 56, "width": 56}, tokenizer.get_vocab()
+    processor = transformers.Molmo2Processor(
+        transformers.Molmo2ImageProcessor(size=size, max_crops=2, overlap_margins=[1, 1]),
+        transformers.Molmo2VideoProcessor(size=size),
+        tokenizer,
     )
-
-
-def untrained(words):
-    """A model and its processor."""
-    size = {"height": 56, "width": 56}
-    processor = processor_of(words, size=size, max_crops=2, overlap_margins=[1, 1])
     part = {
         "hidden_size": 32,
         "intermediate_size": 64,
@@ -63,22 +42,23 @@ def untrained(words):
         "num_key_value_heads": 2,
         "head_dim": 16,
     }
-    vocabulary = {"vocab_size": len(processor.tokenizer) - 10, "additional_vocab_size": 10}
-    config = config_of(
-        processor,
+    config = transformers.Molmo2Config(
         vision_config=part | {"num_hidden_layers": 2, "image_size": [56, 56]},
         adapter_config=part | {"vision_feature_layer": [1, 0], "text_hidden_size": 32},
-        text_config=part | {"num_hidden_layers": 2} | vocabulary,
+        text_config=part
+        | {"num_hidden_layers": 2, "vocab_size": len(ids) - 10, "additional_vocab_size": 10},
+        image_start_token_id=ids["<im_start>"],
+        image_end_token_id=ids["<im_end>"],
+        image_patch_id=ids["<im_patch>"],
+        low_res_image_start_token_id=ids["<low_res_im_start>"],
+        frame_start_token_id=ids["<frame_start>"],
+        frame_end_token_id=ids["<frame_end>"],
     )
     torch.manual_seed(0)
-    return transformers.Molmo2ForConditionalGeneration(config), processor
-
-
-def build(folder, question, answer):
-    model, processor = untrained([answer[:20], answer[20:]])
-    end = processor.tokenizer.eos_token_id
-    model.generation_config.eos_token_id = model.generation_config.pad_token_id = end
-    text = f"{asking(question)}{answer}<|im_end|>"
+    model = transformers.Molmo2ForConditionalGeneration(config)
+    model.generation_config.eos_token_id = model.generation_config.pad_token_id = ids["<|im_end|>"]
+    text = f"Image 1<|image|><|im_start|>user\n{question}<|im_end|>\n"
+    text += f"<|im_start|>assistant\n{answer}<|im_end|>"
     optimiser, rng = torch.optim.Adam(model.parameters(), 0.01), np.random.default_rng(0)
     for _ in range(40):
         image = Image.fromarray(rng.integers(256, size=(360, 640, 3), dtype=np.uint8))

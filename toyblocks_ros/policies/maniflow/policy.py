@@ -1,5 +1,6 @@
 """From an observation to a chunk of actions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,8 +16,7 @@ from toyblocks_ros.policies import pictures
 from toyblocks_ros.policies.maniflow.checkpoint import Checkpoint
 from toyblocks_ros.policies.maniflow.config import TOKEN_IDS, WIDTH, require_known
 from toyblocks_ros.policies.maniflow.network import Condition, Memory
-from toyblocks_ros.policies.maniflow.speed import prepare_linears
-from toyblocks_ros.policies.replayed import replayed
+from toyblocks_ros.policies.maniflow.speed import Replayed, prepare_linears
 from toyblocks_ros.policies.weights import Device, Precision, placement
 
 
@@ -43,8 +43,9 @@ class ManiFlow:
         del network.language_encoder
         prepare_linears(network, self.device, getattr(torch, self.precision))
         self._skill: _Skill | None = None
-        self._look = replayed(network.see, self.device)
-        self._denoise = replayed(self._flow, self.device)
+        self._denoise: Callable[..., Tensor] = (
+            Replayed(self._flow) if self.device == "cuda" else self._flow
+        )
 
     @classmethod
     def load(
@@ -108,9 +109,9 @@ class ManiFlow:
         return trajectory[0].cpu().numpy()
 
     def warm_up(self) -> None:
-        """Do now the setting-up that a skill's first chunk, and its second, would wait for."""
+        """Do now the setting-up that the first chunk of each skill would otherwise wait for."""
         blank = pictures.heatmap(None)
-        for instruction in sorted([*TOKEN_IDS] * 2):
+        for instruction in TOKEN_IDS:
             self.sample(np.stack([blank, blank]), blank, np.zeros(WIDTH), instruction)
 
     def actions(self, trajectory: Array) -> Array:
@@ -127,8 +128,8 @@ class ManiFlow:
         """The views' tokens, and the skill's memories, which are kept while it stays the same."""
         skill, network = self._skill, self._network
         if skill and skill.instruction == instruction and (skill.heatmap == heatmap).all():
-            return self._look(self._tensor(views)), skill.memories
-        seen = self._look(self._tensor(np.concatenate([views, heatmap[None]])))
+            return network.see(self._tensor(views)), skill.memories
+        seen = network.see(self._tensor(np.concatenate([views, heatmap[None]])))
         context = network.skill_context(self._words[instruction], seen[2:])
         self._skill = _Skill(instruction, heatmap.copy(), network.remember(context))
         return seen[:2], self._skill.memories

@@ -1,4 +1,6 @@
-"""Making a network's linear layers fast on their device, without changing what they compute."""
+"""Making a loaded network fast on its device, without changing what it computes."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -37,3 +39,34 @@ def prepare_linears(module: nn.Module, device: str, dtype: torch.dtype) -> None:
                     module.gelu = nn.Identity()
         else:
             prepare_linears(child, device, dtype)
+
+
+class Replayed:
+    """A function of CUDA tensors, recorded as one graph for each set of shapes.
+
+    Denoising is some thousands of tiny kernels, so launching them singly takes most of its time.
+    """
+
+    def __init__(self, function: Callable[..., Tensor]) -> None:
+        self._function = function
+        self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        shapes = tuple(tensor.shape for tensor in inputs)
+        if shapes not in self._graphs:
+            self._graphs[shapes] = self._record([tensor.clone() for tensor in inputs])
+        graph, slots, output = self._graphs[shapes]
+        for slot, tensor in zip(slots, inputs, strict=True):
+            slot.copy_(tensor)
+        graph.replay()
+        return output.clone()
+
+    def _record(self, slots: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+        side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):  # Libraries set themselves up on first use, unrecordably.
+            self._function(*slots)
+        torch.cuda.current_stream().wait_stream(side)
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            output = self._function(*slots)
+        return graph, slots, output

@@ -1,18 +1,17 @@
 """Molmo 2 on this machine, through the classes in Transformers. No code of a checkpoint is run."""
 
 from functools import cached_property
-from itertools import takewhile
 from math import prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from toyblocks_ros.arrays import Array
 from toyblocks_ros.errors import InputError
 from toyblocks_ros.extras import require
 from toyblocks_ros.policies import weights
+from toyblocks_ros.policies.molmo.grammar import MOST_TOKENS
 from toyblocks_ros.policies.molmo.interface import as_trained
 from toyblocks_ros.policies.settings import MolmoSettings
 
@@ -40,10 +39,7 @@ class LocalMolmo:
         )
         self._processor = _checked_processor(folder, stored)
         if load:
-            from toyblocks_ros.policies.molmo.greedy import Greedy
-
             self._model = _load(folder, device, precision)
-            self._greedy = Greedy(self._model)
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -52,10 +48,11 @@ class LocalMolmo:
     def answer(self, image: Array, question: str) -> str:
         model, text = self._model, _SEQUENCE.format(question)
         inputs = self._processor(images=[Image.fromarray(image)], text=text, return_tensors="pt")
-        tokens = self._greedy.tokens(inputs.to(model.device, model.dtype))
-        ends = np.ravel(model.generation_config.eos_token_id)
-        reply = list(takewhile(lambda token: token not in ends, tokens))
-        return str(self._processor.decode(reply, skip_special_tokens=True))
+        tokens = model.generate(
+            **inputs.to(model.device, model.dtype), do_sample=False, max_new_tokens=MOST_TOKENS
+        )
+        new = tokens[0, inputs["input_ids"].shape[1] :]
+        return str(self._processor.decode(new, skip_special_tokens=True))
 
 
 def _checked_processor(folder: Path, stored: int) -> Any:
