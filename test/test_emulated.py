@@ -145,9 +145,8 @@ def test_a_full_disk_brakes_the_arm_and_the_run_resumes(toyblocks):
     assert toyblocks.spell("--resume")["trials"] == 1
 
 
-@pytest.mark.parametrize(
-    "victim", ["ctrl-c", pytest.param(topics.CONTROL, marks=pytest.mark.thorough)]
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize("victim", ["ctrl-c", topics.CONTROL])
 def test_an_interrupted_run_leaves_nothing_behind(toyblocks, victim):
     with closing(Drill(toyblocks, scenes=1)) as drill:
         drill.next(topics.JOINT_COMMANDS, lambda command: command.velocity[0] > 0.5)

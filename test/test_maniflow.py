@@ -50,7 +50,7 @@ def rewrite(folder, change):
     save_file(change(tensors), folder / golden.WEIGHTS)
 
 
-@pytest.mark.parametrize("name", ["tiny", "published"])
+@pytest.mark.parametrize("name", ["tiny", pytest.param("published", marks=pytest.mark.thorough)])
 def test_the_golden_vectors_are_matched_from_raw_inputs(test_data, tmp_path, name, monkeypatch):
     case = test_data / "maniflow-golden" / name
     policy = ManiFlow.load(golden.build(case, tmp_path / name))

@@ -90,6 +90,7 @@ def test_molmo_spells_with_the_skills_and_a_refused_reply_leaves_no_history(toyb
     assert "I cannot see it" in steps[0].reason and steps[0].reason.endswith(SCRIPT[FIRST])
 
 
+@pytest.mark.thorough
 def test_a_whole_trial_runs_through_ros_and_toyblocks_serve(toyblocks):
     pytest.importorskip("rclpy")
     with chat(scripted) as molmo, openpi(PickAndPlace()) as actions:
